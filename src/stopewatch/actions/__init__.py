@@ -1,0 +1,1 @@
+"""What the form, the CLI and the tasks share."""

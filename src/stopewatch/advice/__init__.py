@@ -1,0 +1,1 @@
+"""Forecasts, mix design and next trials."""

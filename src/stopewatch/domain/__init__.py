@@ -1,0 +1,1 @@
+"""Vocabulary, units, site settings and records."""

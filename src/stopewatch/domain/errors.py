@@ -1,0 +1,5 @@
+"""The one kind of error that a user is meant to read."""
+
+
+class StopewatchError(Exception):
+    """A refusal whose message says where, what, and what to do."""

@@ -1,0 +1,95 @@
+"""Which values belong to one sample, and how its specimens combine into tests."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from stopewatch.domain.vocabulary import AMOUNTS
+
+Combine = Literal["mean", "jgj70"]
+
+# Batch weights are rounded to about 1 kg in a cubic metre of some 2,300 kg.
+AMOUNT_ROUNDING = 1 / 2200
+# A ratio typed as 0.333 is the ratio 1:3.
+RELATIVE_ROUNDING = 0.0025
+JGJ70_LIMIT = 0.15
+
+
+def sample_keys(values: pd.DataFrame, inputs: Sequence[str]) -> pd.Series:
+    """Return a readable key per row, equal for the rows of one sample.
+
+    Rows that already have a `sample_key` keep it and lend it to the other rows of their sample,
+    so put stored rows first to make new ones join them.
+    """
+    mix = values.reindex(columns=[name for name in inputs if name != "age_days"])
+    given = values.reindex(columns=["sample_key", "sample_id", "cast_date", "pour_id"])
+    sample_id, pour = given["sample_id"].astype("str"), given["pour_id"].astype("str")
+    cast = pd.to_datetime(given["cast_date"]).dt.strftime("%Y-%m-%d").astype("str")
+
+    # Labs restart their numbering, so one id cast on two dates is two samples.
+    first_cast = cast.groupby(sample_id).transform("first")
+    keys = sample_id.where(cast.isna() | (cast == first_cast), sample_id + " " + cast)
+
+    unnamed = sample_id.isna().to_numpy()
+    if unnamed.any():
+        batch = (cast + " ").fillna("") + (pour + " ").fillna("")
+        keys[unnamed] = batch[unnamed] + _mix_names(mix[unnamed], batch[unnamed])
+    stored = given["sample_key"].astype("str")
+    return stored.fillna(stored.groupby(keys).transform("first")).fillna(keys)
+
+
+def _mix_names(mix: pd.DataFrame, batch: pd.Series) -> list[str]:
+    """Name each row's mix after the first one of its batch that equals it but for rounding."""
+    from scipy.spatial import KDTree
+
+    numbers = mix.select_dtypes("number").astype(float)
+    others = mix.drop(columns=numbers.columns).assign(_batch=batch.to_numpy())
+    weighed = [name for name in numbers if name in AMOUNTS]
+    scaled = np.arcsinh(numbers * 1e6) / RELATIVE_ROUNDING
+    typical_total = numbers[weighed].sum(axis=1).median()
+    if typical_total > 0:
+        scaled[weighed] = numbers[weighed] / (AMOUNT_ROUNDING * typical_total)
+    apart = 2.0 * others.groupby(list(others), dropna=False).ngroup().to_numpy()
+    points = np.column_stack([scaled.fillna(-1e9).to_numpy(), apart])
+
+    distinct, first_row, inverse = np.unique(points, axis=0, return_index=True, return_inverse=True)
+    neighbours = KDTree(distinct).query_ball_point(distinct, 1.0, p=np.inf)
+    leader = np.full(len(distinct), -1)
+    for point in np.argsort(first_row):
+        if leader[point] < 0:
+            near = np.array(neighbours[point])
+            leader[near[leader[near] < 0]] = first_row[point]
+    cells = mix.astype(dict.fromkeys(numbers, float)).to_numpy(dtype=object)
+    names = {}
+    for row in set(leader):
+        described = sorted(f"{n}={v}" for n, v in zip(mix, cells[row], strict=True) if pd.notna(v))
+        names[row] = "mix-" + hashlib.sha256(str(described).encode()).hexdigest()[:8]
+    return [names[row] for row in leader[inverse]]
+
+
+def combine_specimens(
+    values: pd.DataFrame, inputs: Sequence[str], combine: Combine = "mean"
+) -> pd.DataFrame:
+    """Return one row per test: a sample's values at one age, under the same inputs.
+
+    Adds `n_specimens` and `spread_mpa` (their standard deviation). Every other column takes its
+    first recorded value. Under JGJ/T 70 a void test is left out.
+    """
+    measured = values[values["ucs_mpa"].notna()]
+    by = list(dict.fromkeys(["sample_key", "age_days", *(n for n in inputs if n in measured)]))
+    groups = measured.groupby(by, dropna=False, sort=False)
+    strength = groups["ucs_mpa"].agg(["mean", "median", "min", "max", "std", "size"])
+    tests = groups.first().reset_index()[list(values)]
+    strength = strength.reset_index(drop=True)
+    tests = tests.assign(
+        ucs_mpa=strength["mean"], n_specimens=strength["size"], spread_mpa=strength["std"]
+    )
+    if combine == "jgj70":
+        median = strength["median"]
+        limit = (JGJ70_LIMIT * median + 1e-9).where(strength["size"] >= 3)
+        low, high = median - strength["min"] > limit, strength["max"] - median > limit
+        tests = tests.assign(ucs_mpa=strength["mean"].mask(low | high, median))[~(low & high)]
+    return tests.reset_index(drop=True)

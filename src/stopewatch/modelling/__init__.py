@@ -1,0 +1,1 @@
+"""Frames in, values out; no files and no clock."""

@@ -1,0 +1,1 @@
+"""Supervises what `stopewatch serve` starts."""

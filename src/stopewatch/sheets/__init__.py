@@ -1,0 +1,1 @@
+"""A lab's file to a canonical table."""

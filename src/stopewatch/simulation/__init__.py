@@ -1,0 +1,1 @@
+"""Simulated paste plants with a known strength law, for the demo, tests and benchmarks."""

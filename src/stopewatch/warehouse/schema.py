@@ -1,0 +1,49 @@
+"""The warehouse's format version, and the numbered SQL migrations that reach it."""
+
+from functools import cache
+from pathlib import Path
+
+import duckdb
+
+from stopewatch.domain.clock import utc_now
+from stopewatch.domain.errors import StopewatchError
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+@cache
+def migrations() -> dict[int, Path]:
+    return {int(path.name[:4]): path for path in sorted(MIGRATIONS.glob("*.sql"))}
+
+
+def format_version(db: duckdb.DuckDBPyConnection) -> int:
+    try:
+        [(version,)] = db.execute("SELECT max(version) FROM migrations").fetchall()
+    except duckdb.CatalogException:
+        return 0
+    return int(version)
+
+
+def is_current(db: duckdb.DuckDBPyConnection) -> bool:
+    found, newest = format_version(db), max(migrations())
+    if found > newest:
+        raise StopewatchError(
+            f"This site has format {found}, but this Stopewatch reads up to {newest}. "
+            "Upgrade Stopewatch; the site is unchanged."
+        )
+    return found == newest
+
+
+def migrate(db: duckdb.DuckDBPyConnection, database: Path) -> None:
+    """Apply every missing migration in one transaction."""
+    if is_current(db):
+        return
+    found = format_version(db)
+    db.begin()
+    db.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER, applied_at TIMESTAMP)")
+    for version, path in migrations().items():
+        if version > found:
+            db.execute(path.read_text(encoding="utf-8"))
+            db.execute("INSERT INTO migrations VALUES (?, ?)", [version, utc_now()])
+    db.commit()
+    db.execute("CHECKPOINT")

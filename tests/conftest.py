@@ -1,0 +1,24 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from stopewatch.cli import register_commands
+from stopewatch.cli.app import app
+
+settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("seeded")
+register_commands()
+
+
+@pytest.fixture
+def cli():
+    """Run a command in this process: its JSON if it exits 0, else its message."""
+
+    def run(*arguments, exits=0):
+        result = CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False)
+        assert result.exit_code == exits, result.output
+        return json.loads(result.stdout) if exits == 0 else result.stderr
+
+    return run
