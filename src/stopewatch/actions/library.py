@@ -25,10 +25,11 @@ def write_index(site: Site) -> Path:
     return path
 
 
-def latest(site: Site, kind: str) -> Path | None:
-    """Return the newest report of a kind, if its file is still there."""
+def latest(site: Site, kind: str, basis: str | None = None) -> Path | None:
+    """Return the newest report of a kind, if it has this basis and its file is still there."""
     with warehouse.reading(site.database) as db:
-        paths = [site.reports / row["path"] for row in runs.reports(db, kind, limit=1)]
+        newest = runs.reports(db, kind, limit=1)
+    paths = [site.reports / row["path"] for row in newest if basis in (None, row["basis"])]
     return next((path for path in paths if path.exists()), None)
 
 

@@ -28,12 +28,13 @@ class Run:
         """Add a sentence to the run's line in the index."""
         self.notes.append(sentence)
 
-    def publish(self, kind: str, html: str) -> Path:
+    def publish(self, kind: str, html: str, basis: str = "") -> Path:
         """Write `<kind>.html` in the run's folder and list it in the index."""
         path = self.folder / f"{kind}.html"
         write_whole(path, html.encode())
         with warehouse.transaction(self.site.database) as db:
-            runs.add_report(db, self.run_id, kind, path.relative_to(self.site.reports).as_posix())
+            relative = path.relative_to(self.site.reports).as_posix()
+            runs.add_report(db, self.run_id, kind, relative, basis)
         return path
 
 

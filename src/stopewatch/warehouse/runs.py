@@ -51,10 +51,17 @@ def latest(db: Db, *kinds: str) -> Row | None:
     return fetch_one(db, f"{finished} ORDER BY run_id DESC LIMIT 1", [list(kinds)])
 
 
-def add_report(db: Db, run_id: int, kind: str, path: str) -> None:
+def add_report(db: Db, run_id: int, kind: str, path: str, basis: str) -> None:
     report_id = next_id(db, "reports", "report_id")
     insert(
-        db, "reports", report_id=report_id, run_id=run_id, kind=kind, path=path, made_at=utc_now()
+        db,
+        "reports",
+        report_id=report_id,
+        run_id=run_id,
+        kind=kind,
+        path=path,
+        basis=basis,
+        made_at=utc_now(),
     )
 
 

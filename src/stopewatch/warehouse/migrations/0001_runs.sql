@@ -16,6 +16,8 @@ CREATE TABLE reports (
     kind VARCHAR NOT NULL,
     -- Relative to the reports folder, so that a site can move.
     path VARCHAR NOT NULL,
+    -- What the page was made from; an equal basis needs no new page.
+    basis VARCHAR NOT NULL,
     made_at TIMESTAMP NOT NULL
 );
 

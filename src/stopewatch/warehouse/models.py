@@ -1,0 +1,145 @@
+"""Snapshots, models, the gate's decisions, and which model served when."""
+
+import hashlib
+from collections.abc import Sequence
+
+from stopewatch.domain.clock import utc_now
+from stopewatch.warehouse.connection import Db
+from stopewatch.warehouse.rows import Row, fetch, fetch_one, insert, next_id, scalar
+
+_MODELS = """(
+    SELECT model_id, made_at, recipe, rmse_mpa, r2, inputs, data_hash, revision, sha256,
+        n_samples, n_tests
+    FROM models JOIN snapshots USING (data_hash)
+)"""
+
+
+def add_snapshot(db: Db, data_hash: str, *, n_samples: int, n_tests: int, tests: bytes) -> None:
+    if not scalar(db, "SELECT count(*) FROM snapshots WHERE data_hash = ?", [data_hash]):
+        insert(
+            db, "snapshots", data_hash=data_hash, n_samples=n_samples, n_tests=n_tests, tests=tests
+        )
+
+
+def add_model(
+    db: Db,
+    content: bytes,
+    *,
+    recipe: str,
+    rmse_mpa: float,
+    r2: float,
+    inputs: Sequence[str],
+    data_hash: str,
+    revision: int,
+) -> int:
+    model_id = next_id(db, "models", "model_id")
+    insert(
+        db,
+        "models",
+        model_id=model_id,
+        made_at=utc_now(),
+        recipe=recipe,
+        rmse_mpa=rmse_mpa,
+        r2=r2,
+        inputs=list(inputs),
+        data_hash=data_hash,
+        revision=revision,
+        sha256=hashlib.sha256(content).hexdigest(),
+        content=content,
+    )
+    return model_id
+
+
+def model(db: Db, model_id: int) -> Row | None:
+    return fetch_one(db, f"FROM {_MODELS} WHERE model_id = ?", [model_id])
+
+
+def content(db: Db, model_id: int) -> bytes:
+    return bytes(scalar(db, "SELECT content FROM models WHERE model_id = ?", [model_id]))
+
+
+def serve(db: Db, model_id: int, *, how: str, who: str, reason: str, pinned: bool = False) -> None:
+    insert(
+        db,
+        "serving",
+        entry_id=next_id(db, "serving", "entry_id"),
+        model_id=model_id,
+        since=utc_now(),
+        how=how,
+        who=who,
+        reason=reason,
+        pinned=pinned,
+    )
+
+
+def champion(db: Db) -> Row | None:
+    return next(iter(history(db, limit=1)), None)
+
+
+def history(db: Db, *, limit: int = 100, offset: int = 0) -> list[Row]:
+    """Return which model served when, newest first; `until` is None for the champion."""
+    return fetch(
+        db,
+        f"""
+        SELECT *, lead(since) OVER (ORDER BY entry_id) AS until
+        FROM serving JOIN {_MODELS} USING (model_id) ORDER BY entry_id DESC LIMIT ? OFFSET ?
+        """,
+        [limit, offset],
+    )
+
+
+def predecessor(db: Db) -> int | None:
+    """Return the model that served before the champion first did, so rollbacks keep going back."""
+    model_id: int | None = scalar(
+        db,
+        """
+        SELECT arg_max(model_id, entry_id) FROM serving WHERE entry_id < (
+            SELECT min(entry_id) FROM serving
+            WHERE model_id = (SELECT arg_max(model_id, entry_id) FROM serving)
+        )
+        """,
+    )
+    return model_id
+
+
+def awaiting_approval(db: Db) -> Row | None:
+    """Return the newest model if it passed the gate but has never served."""
+    newest = "(SELECT max(model_id) FROM models)"
+    unserved = "model_id NOT IN (SELECT model_id FROM serving)"
+    return fetch_one(db, f"FROM {_MODELS} WHERE model_id = {newest} AND {unserved}")
+
+
+def add_decision(db: Db, run_id: int, decision: str, reason: str, **details: object) -> None:
+    insert(
+        db,
+        "decisions",
+        decision_id=next_id(db, "decisions", "decision_id"),
+        run_id=run_id,
+        made_at=utc_now(),
+        decision=decision,
+        reason=reason,
+        **details,
+    )
+
+
+def decisions(db: Db, *, limit: int = 100, offset: int = 0) -> list[Row]:
+    """Return the decisions, newest first, each with the `report_id` of its page or None."""
+    return fetch(
+        db,
+        """
+        SELECT decisions.*, (
+            SELECT max(report_id) FROM reports WHERE run_id = decisions.run_id AND kind = 'model'
+        ) AS report_id
+        FROM decisions ORDER BY decision_id DESC LIMIT ? OFFSET ?
+        """,
+        [limit, offset],
+    )
+
+
+def last_tournament(db: Db) -> Row | None:
+    """Return the newest decision that fitted models."""
+    return fetch_one(
+        db,
+        "FROM decisions JOIN (SELECT * EXCLUDE tests FROM snapshots) USING (data_hash) "
+        "ORDER BY decision_id DESC LIMIT 1",
+    )
