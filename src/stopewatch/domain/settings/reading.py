@@ -1,7 +1,45 @@
 """The `[reading]` table of `site.toml`."""
 
+import codecs
+from typing import Literal
+
+from pydantic import Field, field_validator
+
 from stopewatch.domain.settings.section import Section
+
+DateOrder = Literal["day-first", "month-first", "year-first"]
+DecimalMark = Literal["point", "comma"]
 
 
 class Reading(Section):
     """How to read the lab's files where they are ambiguous."""
+
+    date_order: DateOrder | None = Field(
+        None, description="How to read a date such as 03/04/2025 where the file does not show it."
+    )
+    decimal_mark: DecimalMark | None = Field(
+        None, description="How to read a number such as 1,250 where the file does not show it."
+    )
+    encodings: tuple[str, ...] = Field(
+        ("utf_8", "utf_16", "cp1252", "gb18030"),
+        min_length=1,
+        description="The encodings that a text file may be in.",
+    )
+    sheets: tuple[str, ...] = Field(
+        (), description="The sheets of a workbook to read. Empty means all that hold results."
+    )
+    headers: dict[str, str] = Field(
+        default_factory=dict,
+        description="What a header means: a column name, one with another unit "
+        "(`ucs_kpa`), or `ignore`. `--column` writes these.",
+    )
+
+    @field_validator("encodings")
+    @classmethod
+    def _are_known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            try:
+                codecs.lookup(name)
+            except LookupError:
+                raise ValueError(f"{name!r} is not an encoding such as 'cp1251'") from None
+        return names
