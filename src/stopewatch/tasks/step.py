@@ -10,7 +10,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def step(function: Callable[P, R]) -> Task[P, R]:
+def step(function: Callable[P, R], name: str | None = None) -> Task[P, R]:
     """Make a Prefect task that always runs, since the warehouse changes behind equal arguments."""
-    name = function.__name__.replace("_", "-")
+    name = name or function.__name__.replace("_", "-")
     return Task(function, name=name, cache_policy=NO_CACHE, persist_result=False)

@@ -143,3 +143,8 @@ def last_tournament(db: Db) -> Row | None:
         "FROM decisions JOIN (SELECT * EXCLUDE tests FROM snapshots) USING (data_hash) "
         "ORDER BY decision_id DESC LIMIT 1",
     )
+
+
+def summary(row: Row) -> Row:
+    """Return a model as commands and the API show it."""
+    return {"id": row["model_id"], **{key: row[key] for key in ("recipe", "rmse_mpa", "r2")}}
