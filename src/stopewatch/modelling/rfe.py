@@ -1,0 +1,74 @@
+"""Recursive feature elimination that also chooses how many inputs to keep."""
+
+import math
+from collections.abc import Collection, Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from stopewatch.modelling.arrays import Floats, Ints
+from stopewatch.modelling.spaces import defaults
+from stopewatch.modelling.trials import Fold, Problem
+
+# One input goes in each round, or this share of them while there are many.
+_DROPPED_SHARE = 0.1
+_SHUFFLED_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One point of the elimination curve."""
+
+    columns: Ints
+    # Each fold ranks the inputs on its own training rows, so its held-out rows stay unseen.
+    fold_columns: list[Ints]
+    rmse_mpa: float
+
+
+def eliminate(problem: Problem, protected: Collection[int], pool: Executor) -> list[Stage]:
+    """Return the stages from all inputs down to the protected ones, or to one."""
+    params = defaults(problem.family.space)
+
+    def path(number: int | None) -> Iterator[tuple[Ints, Floats]]:
+        make = problem.whole if number is None else partial(problem.fold, number)
+        columns = np.arange(problem.x.shape[1])
+        while True:
+            fold = make(columns)
+            yield columns, fold.fit(params)
+            spare = len(columns) - max(1, len(protected))
+            if spare <= 0:
+                return
+            worth = np.where(np.isin(columns, list(protected)), np.inf, importances(fold))
+            dropped = min(spare, max(1, int(_DROPPED_SHARE * len(columns))))
+            columns = np.delete(columns, np.argsort(worth, kind="stable")[:dropped])
+
+    whole, *folds = pool.map(lambda number: list(path(number)), [None, *problem.folds])
+    stages = []
+    for (columns, _), *by_fold in zip(whole, *folds, strict=True):
+        mse = problem.mse(problem.in_row_order([predicted for _, predicted in by_fold]))
+        stages.append(Stage(columns, [kept for kept, _ in by_fold], math.sqrt(mse)))
+    return stages
+
+
+def best_stage(stages: list[Stage]) -> Stage:
+    """Return the stage with the lowest held-out error; of equals, the one with fewest inputs."""
+    lowest_mpa = min(stage.rmse_mpa for stage in stages)
+    return next(stage for stage in reversed(stages) if stage.rmse_mpa <= lowest_mpa * (1 + 1e-6))
+
+
+def importances(fold: Fold) -> Floats:
+    """Return the fitted model's own importances, else the error added by shuffling each input."""
+    grower = fold.grower
+    if (gains := grower.gains()) is not None:
+        return gains
+    random = np.random.default_rng(grower.seed)
+    rows = random.integers(len(grower.y), size=_SHUFFLED_ROWS)
+    model, x, y = grower.export(), grower.x[rows], grower.y[rows]
+    errors = []
+    for column in range(x.shape[1]):
+        shuffled = x.copy()
+        shuffled[:, column] = random.permutation(x[:, column])
+        errors.append(np.mean((model.predict(shuffled) - y) ** 2))
+    return np.maximum(np.array(errors) - np.mean((model.predict(x) - y) ** 2), 0)
