@@ -18,6 +18,7 @@ from stopewatch.domain.settings.schedule import Schedule
 from stopewatch.domain.settings.section import Section
 from stopewatch.domain.settings.training import Training
 from stopewatch.domain.settings.validation import Validation
+from stopewatch.domain.settings.web import Web
 from stopewatch.domain.vocabulary import FIELDS, Field
 
 
@@ -56,6 +57,7 @@ class Settings(Section):
     schedule: Schedule = Schedule()
     alerts: Alerts = Alerts()
     retention: Retention = Retention()
+    web: Web = Web()
 
     @cached_property
     def fields(self) -> dict[str, Field]:

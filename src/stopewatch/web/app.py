@@ -1,0 +1,91 @@
+"""The web app, put together."""
+
+import hashlib
+import importlib
+import pkgutil
+from collections.abc import Callable
+from http import HTTPStatus
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, Response
+from starlette.exceptions import HTTPException
+from starlette.middleware.sessions import SessionMiddleware
+
+from stopewatch import web
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.web.guard import Guard
+from stopewatch.web.server import Server
+from stopewatch.web.visit import Visit, templates
+
+# A route that takes a file sets its own limit.
+MAX_BODY_BYTES = 1_000_000
+
+
+def create_app(
+    folder: Path | str,
+    *,
+    host: str = "127.0.0.1",
+    wake: Callable[[], None] = lambda: None,
+    healthy: Callable[[], bool] = lambda: True,
+    prefect_url: str | None = None,
+) -> FastAPI:
+    """Return the app for a site. `wake` is called whenever work has been stored for the flows."""
+    server = Server(folder, host, wake, prefect_url)
+    app = FastAPI(
+        title="Stopewatch",
+        version=version("stopewatch"),
+        # FastAPI's own documentation pages load their scripts from the internet.
+        openapi_url=None,
+        max_body_size=MAX_BODY_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.server = server
+
+    secret, settings = server.session_secret(), server.site.settings.web
+    app.add_middleware(
+        SessionMiddleware,
+        secret_key=secret,
+        # Browsers share cookies between ports, and one machine may serve two sites.
+        session_cookie="stopewatch_" + hashlib.sha256(secret.encode()).hexdigest()[:8],
+        max_age=round(settings.session_hours * 3600),
+        https_only=settings.https,
+    )
+    app.add_middleware(Guard, server=server)
+    for kind in (HTTPException, RequestValidationError, StopewatchError):
+        app.add_exception_handler(kind, _refuse)
+
+    styles = templates().get_template("app.css").render()
+
+    @app.get("/app.css", include_in_schema=False)
+    async def stylesheet() -> Response:
+        return Response(styles, media_type="text/css", headers={"Cache-Control": "max-age=600"})
+
+    @app.get("/healthz", include_in_schema=False)
+    def health() -> Response:
+        up = healthy()
+        return JSONResponse({"status": "ok" if up else "not ready"}, 200 if up else 503)
+
+    for found in pkgutil.iter_modules(web.__path__):
+        module = importlib.import_module(f"{web.__name__}.{found.name}")
+        if router := getattr(module, "router", None):
+            app.include_router(router, include_in_schema=router.prefix.startswith("/api"))
+    return app
+
+
+def _refuse(request: Request, error: Exception) -> Response:
+    status, message, headers = 400, str(error), None
+    if isinstance(error, HTTPException):
+        status, message, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, RequestValidationError):
+        problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        status, message = 422, "; ".join(problems)
+    if status < 400:
+        return Response(status_code=status, headers=headers)
+    if request.url.path.startswith("/api/"):
+        return JSONResponse({"error": message}, status, headers)
+    if message == HTTPStatus.NOT_FOUND.phrase:
+        message = "There is no such page. Check the address, or use the links above."
+    return Visit.of(request).page("refused.html", status, message=message, code=status)

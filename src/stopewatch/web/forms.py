@@ -1,0 +1,81 @@
+"""What was typed in a form, and what is wrong with it, kept together so nothing is retyped."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+
+from starlette.datastructures import FormData, QueryParams, UploadFile
+
+from stopewatch.domain.errors import StopewatchError
+
+MAX_TEXT_LENGTH = 2000
+_THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+class Form:
+    """Each reader returns None, and notes why beside the field, where the entry is unusable."""
+
+    def __init__(self, sent: FormData | QueryParams) -> None:
+        self.sent = sent
+        self.typed = {name: value for name, value in sent.items() if isinstance(value, str)}
+        self.errors: dict[str, str] = {}
+        self.problem = ""
+
+    @property
+    def ok(self) -> bool:
+        return not self.errors and not self.problem
+
+    def text(self, name: str, *, required: bool = False) -> str:
+        text = self.typed.get(name, "").strip()
+        if required and not text:
+            self.errors[name] = "This is needed."
+        elif len(text) > MAX_TEXT_LENGTH:
+            self.errors[name] = f"Use at most {MAX_TEXT_LENGTH:,} characters."
+        return text
+
+    def number(self, name: str, *, required: bool = False) -> float | None:
+        text = unicodedata.normalize("NFKC", self.text(name, required=required))
+        if not text:
+            return None
+        if _THOUSANDS_OR_DECIMAL.fullmatch(text):
+            either = f"{text.replace(',', '.')} or {text.replace(',', '')}"
+            self.errors[name] = f"The comma can be read two ways. Type {either}."
+            return None
+        try:
+            value = float(text.replace(",", ".").replace("_", " "))
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            self.errors[name] = "Type a number, such as 1.25, with no unit."
+            return None
+        return value
+
+    def day(self, name: str, *, required: bool = False) -> date | None:
+        text = self.text(name, required=required)
+        try:
+            return date.fromisoformat(text) if text else None
+        except ValueError:
+            self.errors[name] = "Give a date as year-month-day, such as 2026-03-31."
+            return None
+
+    def ticked(self, name: str) -> list[str]:
+        return [value for value in self.sent.getlist(name) if isinstance(value, str)]
+
+    def file(self, name: str) -> tuple[str, bytes] | None:
+        """Return an uploaded file's name and content."""
+        upload = self.sent.get(name)
+        if not isinstance(upload, UploadFile) or not upload.filename:
+            self.errors[name] = "Choose a file."
+            return None
+        return upload.filename, upload.file.read()
+
+    @contextmanager
+    def refusals(self) -> Iterator[None]:
+        """Show an action's refusal above the form instead of on a page of its own."""
+        try:
+            yield
+        except StopewatchError as error:
+            self.problem = str(error)

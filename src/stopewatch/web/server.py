@@ -1,0 +1,77 @@
+"""What one running web app knows: its site, its secret, and the service around it."""
+
+import ipaddress
+import os
+import secrets
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+from stopewatch.actions import accounts
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.locks import locked
+from stopewatch.domain.site import SETTINGS_FILE, Site
+from stopewatch.web.throttle import Throttle
+
+
+class Server:
+    def __init__(
+        self, folder: Path | str, host: str, wake: Callable[[], None], prefect_url: str | None
+    ) -> None:
+        self.host = host
+        self.wake = wake
+        self.prefect_url = prefect_url
+        self.throttle = Throttle()
+        self.settings_problem = ""
+        self._site = Site.open(folder)
+        self._saved_ns = 0
+        if not is_loopback(host) and not accounts.any_exist(self._site):
+            raise StopewatchError(
+                f"Serving on {host} would let anyone on the network in, because this site has no "
+                "account. Serve on 127.0.0.1 and create one on the Accounts page, or run "
+                "`stopewatch add-account NAME --role qa`."
+            )
+
+    @property
+    def site(self) -> Site:
+        """The site as `site.toml` now has it. A slip in that file must not stop the lab."""
+        try:
+            saved_ns = (self._site.root / SETTINGS_FILE).stat().st_mtime_ns
+            if saved_ns != self._saved_ns or self.settings_problem:
+                self._site = Site.open(self._site.root)
+                self._saved_ns, self.settings_problem = saved_ns, ""
+        except (StopewatchError, OSError) as error:
+            self.settings_problem = str(error)
+        return self._site
+
+    def answers_to(self, name: str) -> bool:
+        """Refuse names that a hostile web page could have pointed at this machine."""
+        if is_loopback(name):
+            return True
+        site = self.site
+        if name in map(str.lower, site.settings.web.hosts):
+            # A proxy makes a loopback server reachable from anywhere.
+            return accounts.any_exist(site)
+        machine = socket.gethostname().lower()
+        own = (self.host.lower(), machine, machine.partition(".")[0])
+        return not is_loopback(self.host) and (name in own or _address(name) is not None)
+
+    def session_secret(self) -> str:
+        path = self._site.state / "session-secret"
+        with locked(path.with_suffix(".lock")):
+            if not path.exists() or not path.stat().st_size:
+                with open(path, "w", opener=lambda p, flags: os.open(p, flags, 0o600)) as file:
+                    file.write(secrets.token_urlsafe(32))
+            return path.read_text()
+
+
+def is_loopback(host: str) -> bool:
+    address = _address(host)
+    return address.is_loopback if address else host.lower() == "localhost"
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None

@@ -1,0 +1,174 @@
+"""One request for a page: who is asking, whether they may, and how to answer them.
+
+A route takes `visit: Viewer`, `Lab` or `QA`. That checks the role and, for a POST, the CSRF token.
+"""
+
+import hashlib
+import secrets
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
+from jinja2 import ChoiceLoader, Environment, PackageLoader
+from starlette.datastructures import FormData
+
+from stopewatch.actions import accounts
+from stopewatch.domain.site import Site
+from stopewatch.reports import page
+from stopewatch.warehouse import Row
+from stopewatch.web import navigation
+from stopewatch.web.forms import Form
+from stopewatch.web.server import Server
+
+PAGE_ROWS = 50
+_LAST_PAGE = 10**6
+
+
+@cache
+def templates() -> Environment:
+    loaders = [PackageLoader("stopewatch.web"), PackageLoader("stopewatch.reports")]
+    return page.environment().overlay(loader=ChoiceLoader(loaders), auto_reload=False)
+
+
+@dataclass
+class Visit:
+    request: Request
+    server: Server
+    site: Site
+    account: Row | None
+    # A site with no account is served on loopback only, where anyone may do anything.
+    is_open: bool
+    form: Form
+
+    @classmethod
+    def of(cls, request: Request) -> "Visit":
+        server: Server = request.app.state.server
+        site, session = server.site, request.session
+        directory = accounts.directory(site)
+        account = directory.account(session.get("account", ""))
+        if account and session.get("stamp") != _stamp(account):
+            account = None
+        session.setdefault("csrf", secrets.token_urlsafe(24))
+        # Rewriting the cookie restarts its life, so that only an idle session ends.
+        session["seen"] = int(time.time())
+        form = Form(request.query_params)
+        return cls(request, server, site, account, not directory.accounts, form)
+
+    def may(self, role: str) -> bool:
+        return self.is_open or bool(self.account and accounts.allows(self.account["role"], role))
+
+    def who(self) -> str:
+        """The name for the record: the account's, or else the one typed, which is remembered."""
+        if self.account:
+            return str(self.account["name"])
+        name = self.form.text("who", required=True)[: accounts.MAX_NAME_LENGTH]
+        self.request.session["who"] = name
+        return name
+
+    def on_record(self) -> dict[str, str]:
+        """Read the fields of the `on_record` macro, as an action's keyword arguments."""
+        return {"who": self.who(), "reason": self.form.text("reason", required=True)}
+
+    def sign_in(self, account: Row) -> None:
+        self.request.session.clear()
+        self.request.session.update(
+            account=account["name"], stamp=_stamp(account), csrf=secrets.token_urlsafe(24)
+        )
+
+    @property
+    def page_number(self) -> int:
+        given = self.request.query_params.get("page", "")
+        return min(max(int(given[:9]), 1), _LAST_PAGE) if given.isdecimal() else 1
+
+    @property
+    def paging(self) -> dict[str, int]:
+        """`limit` and `offset` for this page, with one row over to show that another follows."""
+        return {"limit": PAGE_ROWS + 1, "offset": (self.page_number - 1) * PAGE_ROWS}
+
+    def link(self, **changes: object) -> str:
+        """This page's address with some of its query changed."""
+        return "?" + urlencode({**self.request.query_params, **changes})
+
+    def page(self, template: str, status: int | None = None, **values: object) -> HTMLResponse:
+        html = (
+            templates()
+            .get_template(template)
+            .render(
+                visit=self,
+                site=self.site,
+                form=self.form,
+                menu=navigation.menu(self.request.url.path, self.may),
+                flash=self.request.session.pop("flash", ""),
+                page_rows=PAGE_ROWS,
+                **values,
+            )
+        )
+        return HTMLResponse(html, status or (200 if self.form.ok else 422))
+
+    def redirect(self, path: str, flash: str = "") -> RedirectResponse:
+        if flash:
+            self.request.session["flash"] = flash
+        return RedirectResponse(path, 303)
+
+
+def download(content: bytes, name: str) -> Response:
+    """Send a file to be saved. Only code names it."""
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, media_type="application/octet-stream", headers=headers)
+
+
+def _needs(role: str | None) -> Callable[[Request], AsyncIterator[Visit]]:
+    async def admit(request: Request) -> AsyncIterator[Visit]:
+        visit = await run_in_threadpool(Visit.of, request)
+        if role and not visit.may(role):
+            raise _refusal(visit, role)
+        if request.method != "POST":
+            yield visit
+            return
+        # The body is read only now, so that a stranger cannot make us store an upload.
+        async with request.form(max_files=1) as sent:
+            _check_csrf(request, sent)
+            visit.form = Form(sent)
+            yield visit
+
+    return admit
+
+
+def _refusal(visit: Visit, role: str) -> HTTPException:
+    if visit.account:
+        has, needed = accounts.ROLES[visit.account["role"]], accounts.ROLES[role]
+        return HTTPException(
+            403, f"This needs the {needed} role, and yours is {has}. Your QA lead can change that."
+        )
+    url = visit.request.url
+    if visit.request.method == "POST":
+        return HTTPException(401, "You are signed out, so nothing was saved. Sign in and retry.")
+    back = f"{url.path}?{url.query}" if url.query else url.path
+    return HTTPException(303, headers={"Location": "/login?" + urlencode({"next": back})})
+
+
+def _check_csrf(request: Request, sent: FormData) -> None:
+    token = str(sent.get("csrf", "")).encode()
+    if not secrets.compare_digest(token, request.session["csrf"].encode()):
+        raise HTTPException(
+            403,
+            "That form had expired or came from another site, so nothing was saved. "
+            "Go back, reload the page and send it again.",
+        )
+
+
+def _stamp(account: Row) -> str:
+    """Changes with the password, which ends every session that the old one began."""
+    return hashlib.sha256(account["password_hash"].encode()).hexdigest()[:16]
+
+
+Anyone = Annotated[Visit, Depends(_needs(None))]
+Viewer = Annotated[Visit, Depends(_needs("viewer"))]
+Lab = Annotated[Visit, Depends(_needs("lab"))]
+QA = Annotated[Visit, Depends(_needs("qa"))]
