@@ -24,6 +24,9 @@ class Family:
     settle: Callable[[Params], Params] = dict
     extra: str | None = None
 
+    def rounds_in(self, params: Params) -> int:
+        return int(params[self.rounds]) if self.rounds else 1
+
     def grower_class(self) -> type[Grower]:
         if self.extra:
             require_extra(self.extra)
@@ -38,7 +41,7 @@ def _split_limit_as_leaf_size(params: Params) -> Params:
 
 
 _TREES = Range(50, 500, 100)
-_RATE = Range(0.01, 0.3, 0.1)
+_RATE = Range(0.01, 0.3, 0.1, step=0.01)
 _NODES = {
     "min_samples_split": Range(2, 20, 2, log=True),
     "min_samples_leaf": Range(1, 10, 1, log=True),
@@ -55,6 +58,7 @@ FAMILIES = {
         "Random forest",
         "scikit:RandomForest",
         {"max_depth": Range(5, 30, 30), **_NODES, "n_estimators": _TREES},
+        patience=2,
     ),
     "gb": Family(
         "Gradient boosting",
@@ -78,8 +82,8 @@ FAMILIES = {
         "XGBoost",
         "xgboost:XgBoost",
         {
-            "learning_rate": Range(0.01, 1.0, 0.3),
-            "reg_lambda": Range(0.0, 10.0, 1.0),
+            "learning_rate": Range(0.01, 1.0, 0.3, step=0.03),
+            "reg_lambda": Range(0.0, 10.0, 1.0, step=0.5),
             "n_estimators": _TREES,
         },
     ),

@@ -14,16 +14,18 @@ class Range:
     high: float
     default: float
     log: bool = False
+    # Set where finer differences change nothing but hide that a candidate is a repeat.
+    step: float | None = None
 
     def at(self, share: float) -> float:
         """Return the value that lies `share` (0 to 1) of the way along."""
-        whole = isinstance(self.low, int) and isinstance(self.high, int)
+        step = 1 if isinstance(self.low, int) and isinstance(self.high, int) else self.step
         # Half a step beyond each end gives the ends their fair chance of being rounded to.
-        margin = 0.5 if whole and self.low < self.high else 0
+        margin = step / 2 if step else 0
         low, high = self.low - margin, self.high + margin
         value = low * (high / low) ** share if self.log else low + (high - low) * share
-        # Finer differences change no model, and would hide that a candidate is a repeat.
-        value = round(value) if whole else float(f"{value:.3g}")
+        if step:
+            value = round(self.low + step * round((value - self.low) / step), 12)
         return min(max(value, self.low), self.high)
 
 

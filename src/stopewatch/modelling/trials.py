@@ -2,9 +2,10 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -16,10 +17,12 @@ from stopewatch.modelling.spaces import Params
 # The error is checked each time the trees or epochs have grown by this factor.
 _GROWTH = 1.5
 _FIRST_CHECK = 10
-# A smaller fall in squared error between two checks (0.5% of RMSE) is no progress.
-_PROGRESS = 0.01
-# Once gains shrink, all the later ones together seldom come to more than this many of the last.
-_GAINS_TO_COME = 2
+# A smaller fall in squared error between two checks is no progress: for a search, which has only
+# to rank its candidates, and for the finalists.
+_SEARCH_PROGRESS, _FINAL_PROGRESS = 0.06, 0.003
+_FINALISTS = 3
+
+Key = tuple[float, ...]
 
 
 class Fold:
@@ -38,7 +41,7 @@ class Fold:
     def fit(self, params: Params) -> Floats:
         """Train to the end, and predict the held-out rows."""
         self.grower.start(params)
-        return self.grow(int(params[self.family.rounds]) if self.family.rounds else 1)
+        return self.grow(self.family.rounds_in(params))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,63 +85,84 @@ class Trial:
 
 
 class Scorer:
-    """Scores a search's candidates, a step at a time, and keeps their trials."""
+    """Screens a search's candidates, a step at a time, then trains the best of them in full."""
 
     def __init__(self, problem: Problem, columns: Sequence[Ints], pool: Executor) -> None:
         """`columns` are the inputs that each fold may use."""
         self.problem, self.columns, self.pool = problem, columns, pool
-        self.trials: dict[tuple[float, ...], Trial] = {}
+        self._trials: dict[Key, Trial] = {}
+        # Where each shape of model stopped of itself: no higher ceiling needs to be tried.
+        self._stops: dict[Key, int] = {}
         self._per_thread = threading.local()
 
     def __call__(self, candidates: list[Params]) -> list[float]:
         settled = [self.problem.family.settle(params) for params in candidates]
-        keys = [tuple(params.values()) for params in settled]
-        new = {key: p for key, p in zip(keys, settled, strict=True) if key not in self.trials}
+        new = {key: params for params in settled if (key := self._key(params)) not in self._trials}
         # Fixed for the whole step, so that it cannot matter which thread finishes first.
-        to_beat = min((trial.mse for trial in self.trials.values()), default=math.inf)
-        trials = self.pool.map(lambda params: self._try(params, to_beat), new.values())
-        self.trials.update(zip(new, trials, strict=True))
-        return [self.trials[key].mse for key in keys]
+        to_beat = min((trial.mse for trial in self._trials.values()), default=math.inf)
+        paths = self.pool.map(lambda p: self._grow(p, _SEARCH_PROGRESS, 1, to_beat), new.values())
+        for params, path in zip(new.values(), list(paths), strict=True):
+            if (reached := self._rounds(path[-1].params)) < self._rounds(params):
+                self._stops.setdefault(self._shape(params), reached)
+            self._trials.setdefault(self._key(params), min(path, key=_mse))
+        return [self._trials[self._key(params)].mse for params in settled]
 
-    def ranked(self) -> list[Trial]:
-        return sorted(self.trials.values(), key=lambda trial: trial.mse)
+    def screened(self) -> list[Trial]:
+        return sorted(self._trials.values(), key=_mse)
 
-    def _try(self, params: Params, to_beat: float) -> Trial:
+    def finalists(self) -> list[Params]:
+        """Return the best shapes, each free to use as many rounds as the range allows."""
+        family = self.problem.family
+        most = {family.rounds: family.space[family.rounds].high} if family.rounds else {}
+        shapes = {self._shape(trial.params): trial.params | most for trial in self.screened()}
+        return list(shapes.values())[:_FINALISTS]
+
+    def in_full(self, candidates: list[Params]) -> list[Trial]:
+        """Return each candidate at its best number of rounds, best first."""
+
+        def best(params: Params) -> Trial:
+            path = self._grow(params, _FINAL_PROGRESS, self._fewest, math.inf)
+            return min((t for t in path if self._rounds(t.params) >= self._fewest), key=_mse)
+
+        return sorted(self.pool.map(best, candidates), key=_mse)
+
+    def _grow(self, params: Params, progress: float, at_least: int, to_beat: float) -> list[Trial]:
+        """Return the trial at each check, until the error stalls or cannot reach `to_beat`."""
         problem, family = self.problem, self.problem.family
         if not hasattr(self._per_thread, "folds"):
             self._per_thread.folds = [problem.fold(*fold) for fold in enumerate(self.columns)]
         folds: list[Fold] = self._per_thread.folds
         for fold in folds:
             fold.grower.start(params)
-
-        def after(rounds: int) -> Trial:
+        path = []
+        for rounds in _checks(self._fewest, self._rounds(params)):
             predicted = problem.in_row_order([fold.grow(rounds) for fold in folds])
             reached = params | {family.rounds: rounds} if family.rounds else params
-            return Trial(reached, predicted, problem.mse(predicted))
+            path.append(Trial(reached, predicted, problem.mse(predicted)))
+            lowest = list(accumulate(map(_mse, path), min))[:: -family.patience]
+            stalled = len(lowest) > 1 and lowest[0] >= (1 - progress) * lowest[1]
+            if (stalled and rounds >= at_least) or _is_hopeless(lowest, to_beat):
+                break
+        return path
 
-        if family.rounds is None:
-            return after(1)
-        fewest, most = int(family.space[family.rounds].low), int(params[family.rounds])
-        return _stop_early(after, fewest, most, family.patience, to_beat)
+    @property
+    def _fewest(self) -> int:
+        family = self.problem.family
+        return int(family.space[family.rounds].low) if family.rounds else 1
+
+    def _rounds(self, params: Params) -> int:
+        return self.problem.family.rounds_in(params)
+
+    def _shape(self, params: Params) -> Key:
+        return tuple(value for name, value in params.items() if name != self.problem.family.rounds)
+
+    def _key(self, params: Params) -> Key:
+        shape = self._shape(params)
+        return (*shape, min(self._rounds(params), self._stops.get(shape, math.inf)))
 
 
-def _stop_early(
-    after: Callable[[int], Trial], fewest: int, most: int, patience: int, to_beat: float
-) -> Trial:
-    """Return the best trial from `fewest` to `most` rounds, or the last of a hopeless candidate."""
-    errors: list[float] = []
-    in_range: list[Trial] = []
-    for rounds in _checks(fewest, most):
-        trial = after(rounds)
-        errors.append(trial.mse)
-        if rounds >= fewest:
-            in_range.append(trial)
-        if len(errors) <= patience:
-            continue
-        stalled = min(errors[-patience:]) >= (1 - _PROGRESS) * min(errors[:-patience])
-        if (stalled and in_range) or _best_case(errors, patience) > to_beat:
-            break
-    return min(in_range, key=lambda trial: trial.mse, default=trial)
+def _mse(trial: Trial) -> float:
+    return trial.mse
 
 
 def _checks(fewest: int, most: int) -> Iterator[int]:
@@ -150,11 +174,10 @@ def _checks(fewest: int, most: int) -> Iterator[int]:
     yield most
 
 
-def _best_case(errors: Sequence[float], patience: int) -> float:
-    """Return the lowest error that more rounds can be expected to reach."""
-    lowest = np.minimum.accumulate(errors)[::-patience][:3]
+def _is_hopeless(lowest: Sequence[float], to_beat: float) -> bool:
+    """Say whether one more gain like the last would fall short; `lowest` runs back in time."""
     if len(lowest) < 3 or not 0 < lowest[0] <= lowest[2] < math.inf:
-        return 0.0
+        return False
     last, previous = lowest[0] / lowest[1], lowest[1] / lowest[2]
     # A slow learner's gains are still growing, and there is no telling where they will end.
-    return float(lowest[0] * last**_GAINS_TO_COME) if last >= previous else 0.0
+    return last >= previous and lowest[0] * last > to_beat

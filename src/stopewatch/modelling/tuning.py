@@ -23,7 +23,6 @@ from stopewatch.modelling.trials import Fold, Problem, Scorer
 
 # On more rows than this, the search runs on a random part and only its finalists on all.
 SEARCH_ROWS = 2000
-_FINALISTS = 4
 # The libraries train outside Python's lock, but on little data they return too soon to share it.
 _CELLS_PER_THREAD = 1000
 
@@ -42,10 +41,10 @@ class Tuned:
     seed: int
     inputs: tuple[str, ...]
     params: Params
-    # Out-of-fold predictions, one row per distinct candidate, best first.
+    # Out-of-fold predictions, one row per trial, the chosen one first.
     trials_mpa: Floats
     elimination: tuple[Elimination, ...]
-    # The lowest RMSE (MPa) so far, after each step of the search.
+    # The lowest RMSE (MPa) in screening so far, after each step; empty without a search.
     convergence: tuple[float, ...]
 
     @property
@@ -145,14 +144,16 @@ class Tuner:
         search = SEARCHES[recipe.search](
             problem.family.space, population=population, iterations=iterations, seed=problem.seed
         )
-        part = _thinned(problem) if recipe.search != "none" else problem
-        scorer = Scorer(part, fold_columns, self.pool)
-        lowest = run_search(search, scorer)
-        if part is not problem:
-            finalists = [_uncapped(t.params, problem.family) for t in scorer.ranked()[:_FINALISTS]]
-            scorer = Scorer(problem, fold_columns, self.pool)
-            scorer(finalists)
-        trials = [trial for trial in scorer.ranked() if math.isfinite(trial.mse)]
+        scorer = Scorer(problem, fold_columns, self.pool)
+        if recipe.search == "none":
+            lowest, trials = [], scorer.in_full(search.ask())
+        elif len(problem.y_mpa) > SEARCH_ROWS:
+            screen = Scorer(_thinned(problem), fold_columns, self.pool)
+            lowest, trials = run_search(search, screen), scorer.in_full(screen.finalists())
+        else:
+            lowest = run_search(search, scorer)
+            trials = scorer.in_full(scorer.finalists()) + scorer.screened()
+        trials = [trial for trial in trials if math.isfinite(trial.mse)]
         if not trials:
             raise StopewatchError("Every candidate diverged. Check the inputs for wild values.")
         return Tuned(
@@ -174,8 +175,6 @@ def _renumbered(fold_of: ArrayLike) -> Ints:
 def _thinned(problem: Problem) -> Problem:
     """Keep about SEARCH_ROWS rows, and some of every fold."""
     rows = len(problem.y_mpa)
-    if rows <= SEARCH_ROWS:
-        return problem
     random = np.random.default_rng(problem.seed)
     members = [np.flatnonzero(problem.fold_of == number) for number in problem.folds]
     kept = np.concatenate(
@@ -184,8 +183,3 @@ def _thinned(problem: Problem) -> Problem:
     return replace(
         problem, x=problem.x[kept], y_mpa=problem.y_mpa[kept], fold_of=problem.fold_of[kept]
     )
-
-
-def _uncapped(params: Params, family: Family) -> Params:
-    """More rows can bear more trees, so early stopping chooses their number again."""
-    return params | {family.rounds: family.space[family.rounds].high} if family.rounds else params

@@ -12,8 +12,16 @@ from stopewatch.modelling.forest import Forest, Tree
 from stopewatch.modelling.growers import Grower
 from stopewatch.modelling.spaces import Params
 
-# The target arrives centred, so the trees alone make the prediction.
-_FIXED = {"tree_method": "hist", "base_score": 0.0, "nthread": 1, "verbosity": 0}
+_FIXED = {
+    "tree_method": "hist",
+    "nthread": 1,
+    "verbosity": 0,
+    # The target arrives centred, so the trees alone make the prediction.
+    "base_score": 0.0,
+    # It also has unit variance. A split that gains less is finer than any press measures, and
+    # such splits take up two fifths of the time.
+    "gamma": 1e-4,
+}
 
 
 class XgBoost(Grower):
