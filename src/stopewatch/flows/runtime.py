@@ -2,13 +2,13 @@
 
 import logging
 import os
+import re
 import secrets
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.files import write_whole
@@ -137,7 +137,7 @@ def prefect_api(site: Site) -> Iterator[None]:
             stack.enter_context(connected(client_environment(home, api_url)))
         elif os.getenv("PREFECT_API_URL"):
             stack.enter_context(connected({"PREFECT_HOME": str(home)}))
-            check_named_server()
+            _check_named_server()
         else:
             stack.enter_context(connected(stack.enter_context(temporary_server(home))))
         yield
@@ -168,7 +168,16 @@ def connected(environment: Mapping[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
-def check_named_server() -> None:
+def named_server_page(home: Path) -> str:
+    """Check the server in PREFECT_API_URL, and return where a browser finds it."""
+    with connected({"PREFECT_HOME": str(home)}):
+        from prefect.settings import get_current_settings
+
+        _check_named_server()
+        return _without_password(get_current_settings().ui_url or "")
+
+
+def _check_named_server() -> None:
     """Refuse at once if the server in PREFECT_API_URL does not answer or does not let us in."""
     import httpx
     from prefect.client.orchestration import get_client
@@ -186,13 +195,16 @@ def check_named_server() -> None:
         problem = "does not answer"
     else:
         return
-    # The address may carry a password.
-    address = urlsplit(os.environ["PREFECT_API_URL"]).netloc.rpartition("@")[2]
+    address = _without_password(os.environ["PREFECT_API_URL"])
     raise StopewatchError(
         f"The Prefect server in PREFECT_API_URL ({address}) {problem}. Check that it is running, "
         "that the address ends in /api and that PREFECT_API_AUTH_STRING is right; or unset "
         "PREFECT_API_URL to run without it."
     )
+
+
+def _without_password(url: str) -> str:
+    return re.sub(r"(?<=//).*@", "", url)
 
 
 def _advertised_url(home: Path) -> str | None:

@@ -7,6 +7,7 @@ import duckdb
 
 from stopewatch.domain.clock import utc_now
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.warehouse import backup
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -35,10 +36,14 @@ def is_current(db: duckdb.DuckDBPyConnection) -> bool:
 
 
 def migrate(db: duckdb.DuckDBPyConnection, database: Path) -> None:
-    """Apply every missing migration in one transaction."""
+    """Apply every missing migration in one transaction, after a backup of the older format."""
     if is_current(db):
         return
-    found = format_version(db)
+    if found := format_version(db):
+        backups = database.with_name(backup.FOLDER)
+        with backup.scratch(backups / ".upgrading") as folder:
+            backup.stage(db, database, folder)
+            backup.pack(folder, backups / f"before-upgrade-from-format-{found}.zip")
     db.begin()
     db.execute("CREATE TABLE IF NOT EXISTS migrations (version INTEGER, applied_at TIMESTAMP)")
     for version, path in migrations().items():

@@ -1,0 +1,53 @@
+"""`serve` and `alerts`."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from stopewatch.cli.app import Reply, command, open_site
+from stopewatch.domain.errors import StopewatchError
+
+PORT = click.IntRange(0, 65535)
+
+
+@command()
+@click.option(
+    "--host", default="127.0.0.1", help="0.0.0.0 lets other machines in, with an account."
+)
+@click.option("--port", type=PORT, default=8000, show_default=True, help="The web app's port.")
+@click.option("--prefect-port", type=PORT, default=0, help="Prefect's port (default: any free).")
+def serve(folder: Path, host: str, port: int, prefect_port: int) -> Reply:
+    """Run the site: web app, drop folder, nightly schedule and Prefect server."""
+    from stopewatch.service.serve import serve
+
+    with suppress(KeyboardInterrupt):
+        serve(open_site(folder), host=host, port=port, prefect_port=prefect_port)
+    return Reply("Stopped.", {"stopped": True})
+
+
+@command()
+@click.option("--test", is_flag=True, help="Send a test message to every address.")
+def alerts(folder: Path, test: bool) -> Reply:
+    """Send the alerts that are waiting, and list those that could not be delivered."""
+    from stopewatch import warehouse
+    from stopewatch.actions import notify
+
+    site = open_site(folder)
+    addresses = notify.addresses(site)
+    if not addresses:
+        raise StopewatchError(
+            f"There is nobody to alert. Put Apprise URLs in {site.root / notify.ADDRESS_FILE}, "
+            "one to a line."
+        )
+    if test:
+        message = ("promotion", "Test message", "Alerts from this site will reach you here.")
+        problems = [(address, notify.send(site, address, *message)) for address in addresses]
+        if failed := [f"{address.label} {problem}" for address, problem in problems if problem]:
+            raise StopewatchError(f"The address on {'; '.join(failed)}.")
+    notify.deliver(site)
+    with warehouse.reading(site.database) as db:
+        failures = notify.failures(site, db)
+    lines = [f"Not delivered: {f['title']} ({f['address']} {f['problem']})" for f in failures]
+    text = "\n".join(lines) or ("Every address took the test." if test else "No delivery failed.")
+    return Reply(text, {"addresses": len(addresses), "failures": failures})

@@ -1,0 +1,129 @@
+"""What goes on beside Prefect's runner: recovery, the drop folder, events and alert retries."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import httpx
+from prefect.client.orchestration import get_client
+from prefect.runner import Runner
+
+from stopewatch import warehouse
+from stopewatch.actions import inbox, intake, notify, schedule
+from stopewatch.actions.runs import close_orphans
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.site import Site
+from stopewatch.flows.deployments import Deployments, nightly_schedule, unique_name
+from stopewatch.service import signs
+from stopewatch.service.wakeups import Wakeup
+from stopewatch.warehouse import runs
+
+POLL_SECONDS = 1.0
+SWEEP_SECONDS = 15.0
+ALERT_RETRY_SECONDS = 120.0
+# Enough that entry is never queued behind retrains, which wait for one another.
+MOST_RUNS = 8
+log = logging.getLogger(__name__)
+
+
+async def run_site(folder: Path, *, shared: bool) -> None:
+    """Serve the site's deployments until SIGTERM; `shared` is for another's Prefect server."""
+    site = Site.open(folder)
+    name = unique_name(site) if shared else "site"
+    runner = Runner(
+        name, POLL_SECONDS, prefetch_seconds=0, limit=MOST_RUNS, pause_on_shutdown=shared
+    )
+    async with get_client() as client, asyncio.TaskGroup() as group:
+        dispatcher = Dispatcher(site, Deployments(name, runner, client))
+        await dispatcher.deployments.register(site)
+        await dispatcher.recover()
+        duties = [
+            (0.25, dispatcher.beat),
+            (0.25, dispatcher.announce_work),
+            (0.5, dispatcher.watch_inbox),
+            (5.0, dispatcher.follow_settings),
+            (ALERT_RETRY_SECONDS, dispatcher.send_alerts),
+        ]
+        tasks = [group.create_task(_every(seconds, duty)) for seconds, duty in duties]
+        await runner.start()
+        for task in tasks:
+            task.cancel()
+
+
+class Dispatcher:
+    def __init__(self, site: Site, deployments: Deployments) -> None:
+        self.site, self.deployments = site, deployments
+        # A second ingest may store new entries while the first is still monitoring.
+        self._wakeups = {"ingest": Wakeup(most_running=2), "retrain": Wakeup(most_running=1)}
+        self._last_polled = deployments.runner.last_polled
+        self._woken_at = self._next_look = 0.0
+
+    async def recover(self) -> None:
+        with warehouse.transaction(self.site.database) as db:
+            close_orphans(self.site, db)
+            failed = [run["flow_run_id"] for run in runs.recent(db) if run["state"] == "failed"]
+            missed = schedule.missed_night(self.site, db)
+        await self.deployments.clear_leftovers([run_id for run_id in failed if run_id])
+        if missed:
+            log.info("Running the night missed at %s.", f"{self.site.local(missed):%d %b %H:%M}")
+            nightly = self.deployments.ids["nightly"]
+            await self.deployments.client.create_flow_run_from_deployment(nightly)
+
+    async def beat(self) -> None:
+        if (polled := self.deployments.runner.last_polled) != self._last_polled:
+            self._last_polled = polled
+            signs.heartbeat(self.site).give()
+
+    async def watch_inbox(self) -> None:
+        if received := await asyncio.to_thread(inbox.collect, self.site):
+            log.info("Received %d file(s) from the inbox.", len(received))
+            self._next_look = 0
+
+    async def announce_work(self) -> None:
+        woken_at = signs.wake(self.site).last_given()
+        if woken_at == self._woken_at and time.monotonic() < self._next_look:
+            return
+        self._woken_at, self._next_look = woken_at, time.monotonic() + SWEEP_SECONDS
+        for flow, work in (await asyncio.to_thread(self._work)).items():
+            wakeup = self._wakeups[flow]
+            if work:
+                self._next_look = min(self._next_look, time.monotonic() + 2 * POLL_SECONDS)
+            if wakeup.is_due(work, time.monotonic()):
+                active = await self.deployments.active(flow)
+                running = sum(run.state_type == "RUNNING" for run in active)
+                if wakeup.has_room(work, starting=len(active) - running, running=running):
+                    await self.deployments.emit(flow)
+                    wakeup.sent(work, time.monotonic())
+
+    async def follow_settings(self) -> None:
+        site = Site.open(self.site.root)
+        if nightly_schedule(site) != nightly_schedule(self.site):
+            await self.deployments.register_nightly(site)
+            log.info("The nightly flow now runs at '%s'.", site.settings.schedule.nightly)
+        self.site = site
+
+    async def send_alerts(self) -> None:
+        await asyncio.to_thread(notify.deliver, self.site)
+
+    def _work(self) -> dict[str, frozenset[object]]:
+        pending: frozenset[object] = frozenset(intake.pending_files(self.site))
+        with warehouse.reading(self.site.database) as db:
+            retrain = not pending and schedule.early_retrain_is_due(self.site, db)
+        return {"ingest": pending, "retrain": frozenset(["due"] if retrain else [])}
+
+
+async def _every(seconds: float, duty: Callable[[], Awaitable[None]]) -> None:
+    """Repeat a duty through full disks and outages, logging each new problem once."""
+    last_problem = None
+    while True:
+        problem = None
+        try:
+            await duty()
+        except (StopewatchError, OSError, httpx.HTTPError) as error:
+            problem = str(error) if not isinstance(error, httpx.HTTPError) else "Prefect is down."
+            if problem != last_problem:
+                log.warning("%s This will be tried again.", problem)
+        last_problem = problem
+        await asyncio.sleep(max(seconds, 5) if problem else seconds)

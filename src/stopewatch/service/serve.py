@@ -1,0 +1,110 @@
+"""`serve`: the web app in this process, with Prefect's server and the flow runner as children."""
+
+import logging
+import os
+import shutil
+import signal
+import socket
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import partial
+
+import uvicorn
+
+from stopewatch import warehouse
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.locks import locked
+from stopewatch.domain.site import Site
+from stopewatch.flows import children, runtime
+from stopewatch.service import signs
+from stopewatch.service.supervisor import Supervised
+from stopewatch.web.app import create_app
+
+SILENCE_SECONDS = 30
+log = logging.getLogger(__name__)
+
+
+def serve(site: Site, *, host: str, port: int, prefect_port: int) -> None:
+    """Run the site until SIGINT or SIGTERM."""
+    logging.getLogger("stopewatch.service").setLevel(logging.INFO)
+    # Uvicorn raises the signal again once it has stopped; the children must still be stopped.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    home = runtime.prefect_home(site)
+    parts: list[Supervised] = []
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(site.state / "serve.lock", wait=False))
+        except BlockingIOError:
+            raise StopewatchError(
+                f"{site.root} is already being served. Stop that first."
+            ) from None
+        # A damaged or newer warehouse is refused here, once, and not by every part in turn.
+        with warehouse.reading(site.database):
+            pass
+        server = None
+        if os.getenv("PREFECT_API_URL"):
+            environment = {"PREFECT_HOME": str(home)}
+            prefect_url = runtime.named_server_page(home)
+        else:
+            listener = stack.enter_context(
+                _listen(runtime.LOOPBACK, prefect_port, "--prefect-port")
+            )
+            server = runtime.Server(home, listener, temporary=False)
+            environment, prefect_url = server.environment, server.url
+        healthy = partial(_all_up, site, parts)
+        wake = signs.wake(site).give
+        app = create_app(site.root, host=host, wake=wake, healthy=healthy, prefect_url=prefect_url)
+        web = stack.enter_context(_listen(host, port, "--host and --port"))
+
+        if server:
+            name = f"Prefect's server (log: {server.log})"
+            parts.append(stack.enter_context(Supervised(name, server.start).kept_alive()))
+            stack.enter_context(runtime.advertised(server))
+        start_runner = partial(_start_runner, site, environment, shared=server is None)
+        parts.append(stack.enter_context(Supervised("The flow runner", start_runner).kept_alive()))
+        stack.callback(log.info, "Stopping.")
+
+        log.info("Serving %s at %s (Ctrl+C stops it)", site.settings.site.name, _url(host, web))
+        log.info("Drop folder: %s", site.inbox)
+        password = f" (password in {home / 'password'})" if server else ""
+        log.info("Prefect: %s%s", prefect_url, password)
+        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=3)
+        uvicorn.Server(config).run([web])
+
+
+def _start_runner(site: Site, environment: Mapping[str, str], *, shared: bool) -> children.Child:
+    # Prefect's runner makes a folder in /tmp that a second site's user could not write to.
+    scratch = site.state / "tmp"
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(exist_ok=True)
+    quiet = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING"}
+    return children.start(
+        "stopewatch.service.runner",
+        site.root,
+        "shared" if shared else "own",
+        folder=scratch,
+        environment={**quiet, **os.environ, **environment, "TMPDIR": str(scratch)},
+    )
+
+
+def _all_up(site: Site, parts: list[Supervised]) -> bool:
+    """Say whether each child lives, and the runner has heard from Prefect since they started."""
+    heard = signs.heartbeat(site).last_given()
+    starts = [part.alive_since() for part in parts]
+    return time.time() - heard < SILENCE_SECONDS and all(s and s < heard for s in starts)
+
+
+def _listen(host: str, port: int, options: str) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise StopewatchError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Choose with {options}."
+        ) from None
+
+
+def _url(host: str, listener: socket.socket) -> str:
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    return f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
