@@ -1,0 +1,203 @@
+"""The nightly tournament: every recipe scored on the same held-out samples."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.settings.training import Training
+from stopewatch.modelling.arrays import Floats, Ints
+from stopewatch.modelling.calibration import Calibration
+from stopewatch.modelling.curve import Curve, Forecast, fit_curve
+from stopewatch.modelling.holdout import (
+    assign_folds,
+    blend_weights,
+    cross_fitted,
+    winner_takes_all,
+)
+from stopewatch.modelling.inputs import Inputs, ages_days, cast_days
+from stopewatch.modelling.level import Level
+from stopewatch.modelling.model import CURVE, StrengthModel
+from stopewatch.modelling.support import Support
+from stopewatch.modelling.tuning import Failed, Tuned, fit, tune_all
+
+BLEND = "blend"
+LEAST_SAMPLES = 6
+CARRIED = (
+    "sample_key", "sample_id", "pour_id", "stope", "binder_lot", "operator",
+    "cast_date", "test_date", "n_specimens", "ucs_mpa",
+)  # fmt: skip
+
+
+class TooLittleData(StopewatchError):
+    """There is nothing yet on which a model could be both fitted and checked."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """One recipe's predictions for samples that neither its fit nor its tuning saw."""
+
+    recipe: str
+    held_out_mpa: Floats
+    ucs_mpa: Floats
+    weights: dict[str, float]
+    tuned: Tuned | None = None
+
+    @property
+    def rmse_mpa(self) -> float:
+        return float(np.sqrt(np.mean((self.held_out_mpa - self.ucs_mpa) ** 2)))
+
+    @property
+    def mae_mpa(self) -> float:
+        return float(np.mean(np.abs(self.held_out_mpa - self.ucs_mpa)))
+
+    @property
+    def r2(self) -> float:
+        return _r2(self.rmse_mpa, self.ucs_mpa)
+
+
+@dataclass(frozen=True, eq=False)
+class Tournament:
+    """`candidates` run from best to worst. Arrays go row for row with `tests`."""
+
+    tests: pd.DataFrame
+    candidates: list[Candidate]
+    failed: list[Failed]
+    sample: Ints
+    fold_of: Ints
+    curve: Curve
+    level: Level
+    held_out: Forecast
+    tuned: dict[str, Tuned] = field(default_factory=dict)
+
+    @property
+    def n_samples(self) -> int:
+        return int(self.sample.max()) + 1
+
+    @cached_property
+    def ucs_mpa(self) -> Floats:
+        return np.asarray(self.tests["ucs_mpa"], dtype=float)
+
+    @cached_property
+    def level_factor(self) -> Floats:
+        return self.level.factor(cast_days(self.tests), ages_days(self.curve.table))
+
+    def model(self, candidate: Candidate) -> StrengthModel:
+        """Fit a candidate on all the tests. Its score allows for its having been picked."""
+        numbers = self.curve.inputs.numbers(self.curve.table)
+        learners = {
+            name: fit(self.tuned[name], numbers, self.ucs_mpa / self.level_factor).to_bytes()
+            for name in candidate.weights
+            if name != CURVE
+        }
+        everyone = np.array([entry.held_out_mpa for entry in self.candidates])
+        picked = cross_fitted(winner_takes_all, everyone, self.ucs_mpa, self.sample, self.fold_of)
+        rmse_mpa = max(candidate.rmse_mpa, float(np.sqrt(np.mean((picked - self.ucs_mpa) ** 2))))
+        forecast = Forecast(candidate.held_out_mpa, self.held_out.spread)
+        carried = [n for n in CARRIED if n in self.tests and n not in self.curve.table]
+        tests = self.tests[carried].infer_objects()
+        tests = tests.astype({name: "str" for name in tests if tests[name].dtype.kind == "O"})
+        return StrengthModel(
+            recipe=candidate.recipe,
+            rmse_mpa=rmse_mpa,
+            r2=_r2(rmse_mpa, self.ucs_mpa),
+            curve=self.curve,
+            level=self.level,
+            weights=candidate.weights,
+            learners=learners,
+            calibration=Calibration.learn(
+                self.curve.errors(forecast, self.ucs_mpa), self.n_samples
+            ),
+            most_gap=Support.learn(self.curve).most_gap,
+            tests=tests.assign(predicted_mpa=forecast.mean_mpa, spread=forecast.spread),
+        )
+
+
+def hold_tournament(
+    tests: pd.DataFrame,
+    inputs: Sequence[str],
+    training: Training,
+    *,
+    level_changes: Sequence[date] = (),
+    champion_recipe: str | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Tournament:
+    """Score `training.recipes` and the champion's. `level_changes` are dates of a new process.
+
+    The curve is fitted whether or not it competes: every model takes its level and spread.
+    """
+    reader, tests = _prepared(tests, inputs)
+    table, ucs_mpa = reader.read(tests), tests["ucs_mpa"].to_numpy(dtype=float)
+    sample, cast_day = pd.factorize(tests["sample_key"])[0], cast_days(tests)
+    fold_of = assign_folds(sample, cast_day, training.folds, training.seed)
+    recipes = list(dict.fromkeys([*training.recipes, *filter(None, [champion_recipe])]))
+    if progress:
+        progress("Fitting the strength curve")
+    declared = cast_days(pd.DataFrame({"cast_date": list(level_changes)})).tolist()
+    # Sums split over threads round differently, and an optimiser would magnify that.
+    with threadpool_limits(1, "blas"):
+        curve, level, held_out = fit_curve(
+            reader, table, ucs_mpa, sample, fold_of, cast_day, declared
+        )
+    factor = level.factor(cast_day, ages_days(table))
+
+    results = tune_all(
+        [name for name in recipes if name not in (CURVE, BLEND)],
+        reader.numbers(table), ucs_mpa / factor, fold_of,
+        population=training.population, iterations=training.iterations, seed=training.seed,
+        progress=progress,
+    )  # fmt: skip
+    tuned = {result.recipe: result for result in results if isinstance(result, Tuned)}
+    failed = [result for result in results if isinstance(result, Failed)]
+    entries = [Candidate(CURVE, held_out.mean_mpa * factor, ucs_mpa, {CURVE: 1.0})]
+    for name, result in tuned.items():
+        trials_mpa = np.maximum(result.trials_mpa, 0) * factor
+        honest_mpa = cross_fitted(winner_takes_all, trials_mpa, ucs_mpa, sample, fold_of)
+        entries.append(Candidate(name, honest_mpa, ucs_mpa, {name: 1.0}, result))
+    if BLEND in recipes and tuned:
+        entries.append(_blend(entries, sample, fold_of))
+    elif BLEND in recipes:
+        failed.append(Failed(BLEND, "There is no tuned recipe to blend with the curve."))
+    # If every recipe on the list failed, the curve stands in, so that the night is not lost.
+    entries = [entry for entry in entries if entry.recipe in recipes] or entries
+    entries.sort(key=lambda entry: float(f"{entry.rmse_mpa:.9g}"))
+    return Tournament(tests, entries, failed, sample, fold_of, curve, level, held_out, tuned)
+
+
+def _prepared(tests: pd.DataFrame, inputs: Sequence[str]) -> tuple[Inputs, pd.DataFrame]:
+    """Return the inputs, and the tests in an order that does not depend on how they came."""
+    tests = tests[tests["ucs_mpa"].notna()]
+    if (count := tests["sample_key"].nunique()) < LEAST_SAMPLES:
+        raise TooLittleData(
+            f"There are results for {count} sample{'' if count == 1 else 's'}; a model needs "
+            f"{LEAST_SAMPLES}. Add results for more samples or mixes."
+        )
+    if not tests["ucs_mpa"].between(0, np.inf, inclusive="left").all():
+        raise StopewatchError("A strength is negative or infinite. Correct it or leave it out.")
+    if not tests["ucs_mpa"].any():
+        raise TooLittleData("Every strength is zero. Add results for fill that has set.")
+    reader = Inputs.learn(tests, inputs)
+    if not reader.names:
+        raise TooLittleData("No input is recorded. Add the mix or the age to the results.")
+    order = reader.read(tests).assign(
+        sample_key=tests["sample_key"].to_numpy(), ucs_mpa=tests["ucs_mpa"].to_numpy()
+    )
+    order = order.sort_values(["sample_key", *reader.names, "ucs_mpa"])
+    return reader, tests.iloc[order.index].reset_index(drop=True)
+
+
+def _blend(entries: list[Candidate], sample: Ints, fold_of: Ints) -> Candidate:
+    parts_mpa, ucs_mpa = np.array([entry.held_out_mpa for entry in entries]), entries[0].ucs_mpa
+    shares = blend_weights(parts_mpa - ucs_mpa, sample)
+    weights = {e.recipe: float(share) for e, share in zip(entries, shares, strict=True) if share}
+    honest_mpa = cross_fitted(blend_weights, parts_mpa, ucs_mpa, sample, fold_of)
+    return Candidate(BLEND, honest_mpa, ucs_mpa, weights)
+
+
+def _r2(rmse_mpa: float, ucs_mpa: Floats) -> float:
+    return float(1 - rmse_mpa**2 / ucs_mpa.var()) if np.ptp(ucs_mpa) else 0.0
