@@ -1,0 +1,96 @@
+"""Alarms, QA's answers, the reference period and the standing status."""
+
+from stopewatch.domain.clock import utc_now
+from stopewatch.warehouse.connection import Db
+from stopewatch.warehouse.rows import Row, fetch, fetch_one, insert, next_id, scalar, to_json
+
+# Until a model trained after "learn it" serves, the champion still predicts the old level.
+_ALARMS = """(
+    SELECT alarms.* EXCLUDE chart, nullif(answer, 'reopen') AS answer, answered_at, who, reason,
+        coalesce(answer, 'reopen') = 'reopen' AS is_open,
+        is_open OR answer = 'learn'
+            AND newest_model_id >= (SELECT arg_max(model_id, entry_id) FROM serving) AS in_force
+    FROM alarms LEFT JOIN (
+        FROM alarm_answers QUALIFY entry_id = max(entry_id) OVER (PARTITION BY alarm_id)
+    ) USING (alarm_id)
+)"""
+
+
+def open_alarms(db: Db) -> list[Row]:
+    """Return the unanswered alarms, oldest first, as commands and the API show them."""
+    rows = fetch(db, f"FROM {_ALARMS} WHERE is_open ORDER BY alarm_id")
+    return [summary(row) for row in rows]
+
+
+def open_loss(db: Db) -> float:
+    """Return the fraction by which the champion's predictions must be lowered."""
+    return float(scalar(db, f"SELECT max(loss_fraction) FROM {_ALARMS} WHERE in_force") or 0)
+
+
+def history(db: Db, *, limit: int = 10**9, offset: int = 0) -> list[Row]:
+    """Return the alarms, newest first, each with its latest answer."""
+    return fetch(db, f"FROM {_ALARMS} ORDER BY alarm_id DESC LIMIT ? OFFSET ?", [limit, offset])
+
+
+def alarm(db: Db, alarm_id: int) -> Row | None:
+    return fetch_one(db, f"FROM {_ALARMS} WHERE alarm_id = ?", [alarm_id])
+
+
+def summary(row: Row) -> Row:
+    shown = ("alarm_id", "kind", "date", "raised_at", "title", "message", "loss_fraction", "answer")
+    return {key: row[key] for key in shown} | dict(row["details"])
+
+
+def chart(db: Db, alarm_id: int) -> Row | None:
+    row = fetch_one(db, "SELECT chart FROM alarms WHERE alarm_id = ?", [alarm_id])
+    return row["chart"] if row else None
+
+
+def add(db: Db, **cells: object) -> int:
+    alarm_id = next_id(db, "alarms", "alarm_id")
+    insert(db, "alarms", alarm_id=alarm_id, raised_at=utc_now(), **cells)
+    return alarm_id
+
+
+def update(db: Db, alarm_id: int, **cells: object) -> None:
+    db.execute(
+        f"UPDATE alarms SET {', '.join(f'{name} = ?' for name in cells)} WHERE alarm_id = ?",
+        [*(to_json(cell) if isinstance(cell, dict) else cell for cell in cells.values()), alarm_id],
+    )
+
+
+def add_answer(db: Db, alarm_id: int, answer: str, *, who: str, reason: str, message: str) -> None:
+    insert(
+        db,
+        "alarm_answers",
+        entry_id=next_id(db, "alarm_answers", "entry_id"),
+        alarm_id=alarm_id,
+        answered_at=utc_now(),
+        answer=answer,
+        who=who,
+        reason=reason,
+        message=message,
+        newest_model_id=next_id(db, "models", "model_id") - 1,
+    )
+
+
+def answers(db: Db, alarm_id: int) -> list[Row]:
+    return fetch(db, "FROM alarm_answers WHERE alarm_id = ? ORDER BY entry_id", [alarm_id])
+
+
+def add_reference(db: Db, since: float, until: float, *, who: str, reason: str) -> None:
+    entry = {"entry_id": next_id(db, "reference_periods", "entry_id"), "accepted_at": utc_now()}
+    insert(db, "reference_periods", **entry, who=who, reason=reason, since=since, until=until)
+
+
+def reference(db: Db) -> Row | None:
+    return fetch_one(db, "FROM reference_periods ORDER BY entry_id DESC LIMIT 1")
+
+
+def add_standing(db: Db, **cells: object) -> None:
+    entry_id = next_id(db, "standings", "entry_id")
+    insert(db, "standings", entry_id=entry_id, made_at=utc_now(), **cells)
+
+
+def last_standing(db: Db) -> Row | None:
+    return fetch_one(db, "FROM standings ORDER BY entry_id DESC LIMIT 1")
