@@ -14,7 +14,10 @@ from stopewatch.modelling.trials import Fold, Problem
 
 # One input goes in each round, or this share of them while there are many.
 _DROPPED_SHARE = 0.1
-_SHUFFLED_ROWS = 2000
+_SHUFFLED_ROWS = 1000
+_STANDARD_ERRORS = 1.5
+# Errors this close differ only by rounding.
+_SAME = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,7 @@ class Stage:
     # Each fold ranks the inputs on its own training rows, so its held-out rows stay unseen.
     fold_columns: list[Ints]
     rmse_mpa: float
+    fold_mse: Floats
 
 
 def eliminate(problem: Problem, protected: Collection[int], pool: Executor) -> list[Stage]:
@@ -47,15 +51,29 @@ def eliminate(problem: Problem, protected: Collection[int], pool: Executor) -> l
     whole, *folds = pool.map(lambda number: list(path(number)), [None, *problem.folds])
     stages = []
     for (columns, _), *by_fold in zip(whole, *folds, strict=True):
-        mse = problem.mse(problem.in_row_order([predicted for _, predicted in by_fold]))
-        stages.append(Stage(columns, [kept for kept, _ in by_fold], math.sqrt(mse)))
+        predicted = problem.in_row_order([predicted for _, predicted in by_fold])
+        squares = (predicted - problem.y_mpa) ** 2
+        fold_mse = np.bincount(problem.fold_of, squares) / np.bincount(problem.fold_of)
+        kept = [kept for kept, _ in by_fold]
+        stages.append(Stage(columns, kept, math.sqrt(problem.mse(predicted)), fold_mse))
     return stages
 
 
 def best_stage(stages: list[Stage]) -> Stage:
-    """Return the stage with the lowest held-out error; of equals, the one with fewest inputs."""
-    lowest_mpa = min(stage.rmse_mpa for stage in stages)
-    return next(stage for stage in reversed(stages) if stage.rmse_mpa <= lowest_mpa * (1 + 1e-6))
+    """Return the best of the stages that clearly do no worse than all the inputs together.
+
+    With few mixes, one odd fold can make even the binder look useless, so the lowest error alone
+    is too little reason to drop an input.
+    """
+
+    def is_safe(stage: Stage) -> bool:
+        gain = stages[0].fold_mse * (1 + _SAME) - stage.fold_mse
+        doubt = _STANDARD_ERRORS * gain.std(ddof=1) / math.sqrt(len(gain))
+        return bool(gain.min() >= 0 or gain.mean() >= doubt)
+
+    safe = [stages[0], *filter(is_safe, stages[1:])]
+    lowest_mpa = min(stage.rmse_mpa for stage in safe)
+    return next(stage for stage in reversed(safe) if stage.rmse_mpa <= lowest_mpa * (1 + _SAME))
 
 
 def importances(fold: Fold) -> Floats:
