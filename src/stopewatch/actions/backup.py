@@ -1,13 +1,11 @@
 """Backing a site up, restoring it, and the nightly set."""
 
-import tempfile
 from pathlib import Path
 
 from stopewatch import warehouse
 from stopewatch.actions import library
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.files import write_whole
-from stopewatch.domain.locks import locked
 from stopewatch.domain.site import DATABASE_FILE, Site
 from stopewatch.warehouse import backup
 
@@ -15,7 +13,7 @@ from stopewatch.warehouse import backup
 def back_up(site: Site, out: Path) -> None:
     if out.exists() and out.stat().st_size and not backup.is_backup(out):
         raise StopewatchError(f"{out} exists and is not a backup. Choose another name.")
-    with locked(site.state / "backup.lock"), backup.scratch(site.state / "backup") as folder:
+    with backup.scratch() as folder:
         with warehouse.reading(site.database) as db:
             backup.stage(db, site.database, folder)
         backup.pack(folder, out)
@@ -43,9 +41,8 @@ def restore(path: Path, folder: Path) -> Site:
                 f"{folder.resolve()} already holds a site ({name}), and a restore never overwrites "
                 "one. Name an empty folder with --site."
             )
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".restoring-") as unpacked:
-        backup.unpack(path, Path(unpacked))
+    with backup.scratch() as unpacked:
+        backup.unpack(path, unpacked)
         trial = Site.open(unpacked)
         # Refuses a newer format, and upgrades an older one.
         with warehouse.reading(trial.database):

@@ -27,6 +27,7 @@ def missed_night(site: Site, db: Db, *, grace: timedelta = timedelta(0)) -> date
     return due if due and schedule.owes_night(db, due) else None
 
 
-def early_retrain_is_due(site: Site, db: Db) -> bool:
-    wanted = site.settings.schedule.retrain_after_samples
-    return bool(wanted) and schedule.samples_since_retraining(db) >= wanted
+def early_retrain_is_due(site: Site, db: Db, *, asked_at: datetime) -> bool:
+    """Say whether QA has asked, or enough samples have come in, since the last retrain began."""
+    last, wanted = schedule.last_retraining(db), site.settings.schedule.retrain_after_samples
+    return asked_at > last or 0 < wanted <= schedule.samples_measured_since(db, last)

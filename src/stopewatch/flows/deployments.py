@@ -68,7 +68,7 @@ class Deployments:
         return await self._runs([self.ids[flow]], _STARTED) + await self._overdue([self.ids[flow]])
 
     async def clear_leftovers(self, dead_ids: Collection[str]) -> None:
-        """Close the runs whose process died, and drop overdue ones, which would all fire at once."""
+        """Close runs whose process died, and drop overdue ones, which would all fire at once."""
         ours = list(self.ids.values())
         orphans = await self._runs(ours, _STARTED)
         if dead_ids:

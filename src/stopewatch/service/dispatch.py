@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
@@ -82,7 +83,7 @@ class Dispatcher:
             self._next_look = 0
 
     async def announce_work(self) -> None:
-        woken_at = signs.wake(self.site).last_given()
+        woken_at = max(sign(self.site).last_given() for sign in (signs.wake, signs.retrain_request))
         if woken_at == self._woken_at and time.monotonic() < self._next_look:
             return
         self._woken_at, self._next_look = woken_at, time.monotonic() + SWEEP_SECONDS
@@ -109,9 +110,11 @@ class Dispatcher:
 
     def _work(self) -> dict[str, frozenset[object]]:
         pending: frozenset[object] = frozenset(intake.pending_files(self.site))
+        asked = signs.retrain_request(self.site).last_given()
+        asked_at = datetime.fromtimestamp(asked, UTC).replace(tzinfo=None)
         with warehouse.reading(self.site.database) as db:
-            retrain = not pending and schedule.early_retrain_is_due(self.site, db)
-        return {"ingest": pending, "retrain": frozenset(["due"] if retrain else [])}
+            due = not pending and schedule.early_retrain_is_due(self.site, db, asked_at=asked_at)
+        return {"ingest": pending, "retrain": frozenset([asked_at] if due else [])}
 
 
 async def _every(seconds: float, duty: Callable[[], Awaitable[None]]) -> None:

@@ -52,9 +52,14 @@ def serve(site: Site, *, host: str, port: int, prefect_port: int) -> None:
             )
             server = runtime.Server(home, listener, temporary=False)
             environment, prefect_url = server.environment, server.url
-        healthy = partial(_all_up, site, parts)
-        wake = signs.wake(site).give
-        app = create_app(site.root, host=host, wake=wake, healthy=healthy, prefect_url=prefect_url)
+        app = create_app(
+            site.root,
+            host=host,
+            wake=signs.wake(site).give,
+            retrain_now=signs.retrain_request(site).give,
+            healthy=partial(_all_up, site, parts),
+            prefect_url=prefect_url,
+        )
         web = stack.enter_context(_listen(host, port, "--host and --port"))
 
         if server:

@@ -27,6 +27,11 @@ def wake(site: Site) -> Sign:
     return Sign(site.state / "wake")
 
 
+def retrain_request(site: Site) -> Sign:
+    """Given when QA asks for a retrain before the night."""
+    return Sign(site.state / "retrain-request")
+
+
 def heartbeat(site: Site) -> Sign:
     """Given each time the runner hears from Prefect's server."""
     return Sign(site.state / "heartbeat")

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -20,14 +21,10 @@ MEMBERS = (DATABASE_FILE, SETTINGS_FILE)
 
 
 @contextmanager
-def scratch(folder: Path) -> Iterator[Path]:
-    """Give an empty folder, clearing what a killed process left there. The caller holds a lock."""
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+def scratch() -> Iterator[Path]:
+    """Give a folder outside the site, whose own disk may be full or read-only."""
+    with tempfile.TemporaryDirectory(prefix="stopewatch-") as folder:
+        yield Path(folder)
 
 
 def stage(db: duckdb.DuckDBPyConnection, database: Path, folder: Path) -> None:

@@ -20,17 +20,13 @@ def owes_night(db: Db, due: datetime) -> bool:
     )
 
 
-def samples_since_retraining(db: Db) -> int:
-    """Count samples with a result that the last attempt, successful or not, cannot have seen."""
-    return int(
-        scalar(
-            db,
-            """
-            SELECT count(DISTINCT sample_key) FROM current_values
-            WHERE status = 'accepted' AND state = 'measured' AND stored_at > (
-                SELECT coalesce(max(started_at), '-infinity') FROM runs
-                WHERE kind IN ('retrain', 'nightly')
-            )
-            """,
-        )
-    )
+def last_retraining(db: Db) -> datetime:
+    """Return when the last attempt began, successful or not; long ago if there was none."""
+    started = scalar(db, "SELECT max(started_at) FROM runs WHERE kind IN ('retrain', 'nightly')")
+    return started or datetime(1970, 1, 1)
+
+
+def samples_measured_since(db: Db, moment: datetime) -> int:
+    measured = "current_values WHERE status = 'accepted' AND state = 'measured'"
+    sql = f"SELECT count(DISTINCT sample_key) FROM {measured} AND stored_at > ?"
+    return int(scalar(db, sql, [moment]))

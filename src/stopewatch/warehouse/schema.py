@@ -41,7 +41,7 @@ def migrate(db: duckdb.DuckDBPyConnection, database: Path) -> None:
         return
     if found := format_version(db):
         backups = database.with_name(backup.FOLDER)
-        with backup.scratch(backups / ".upgrading") as folder:
+        with backup.scratch() as folder:
             backup.stage(db, database, folder)
             backup.pack(folder, backups / f"before-upgrade-from-format-{found}.zip")
     db.begin()
