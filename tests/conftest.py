@@ -3,9 +3,12 @@ import json
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from support.prefect_server import prefect_server
 
 from stopewatch.cli import register_commands
 from stopewatch.cli.app import app
+
+__all__ = ["prefect_server"]
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -35,21 +35,21 @@ class Serving:
 def load(site: Site, model_id: int) -> StrengthModel:
     with warehouse.reading(site.database) as db:
         row = _stored(db, model_id)
-    return _model(site, row)
+    return model_of(site, row)
 
 
 def current(site: Site) -> tuple[int, StrengthModel] | None:
     """Return the champion as it was trained, for scoring and the gate."""
     with warehouse.reading(site.database) as db:
         row = models.champion(db)
-    return (row["model_id"], _model(site, row)) if row else None
+    return (row["model_id"], model_of(site, row)) if row else None
 
 
 def serving(site: Site) -> Serving:
     """Return the champion as people should use it: lowered while strength is known to be lost."""
     with warehouse.reading(site.database) as db:
         row, loss = _champion(db), alarms.open_loss(db)
-    model = _model(site, row)
+    model = model_of(site, row)
     if not loss:
         return Serving(row["model_id"], model, 0.0, "")
     note = f"Lowered by {loss:.0%} for the loss of strength that monitoring has found."
@@ -122,7 +122,7 @@ def _stored(db: Db, model_id: int) -> Row:
     raise StopewatchError(f"There is no model {model_id}. `stopewatch models` lists them.")
 
 
-def _model(site: Site, row: Row) -> StrengthModel:
+def model_of(site: Site, row: Row) -> StrengthModel:
     if model := _loaded.get(row["sha256"]):
         return model
     with warehouse.reading(site.database) as db:

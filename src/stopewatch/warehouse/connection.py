@@ -52,11 +52,11 @@ def _connection(database: Path, *, read_only: bool) -> Iterator[Db]:
         raise RuntimeError("A second connection would wait for ever on this thread's own lock.")
     _thread.connected = True
     try:
-        with (
-            locked(database.with_suffix(".lock"), shared=read_only),
-            duckdb.connect(database, read_only=read_only, config=_CONFIG) as db,
-        ):
-            yield db
+        with locked(database.with_suffix(".lock"), shared=read_only):
+            if not database.exists():
+                _create(database)
+            with duckdb.connect(database, read_only=read_only, config=_CONFIG) as db:
+                yield db
     except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
         raise StopewatchError(
             f"The warehouse could not be used, and this step stored nothing: {error}. Check free "
@@ -64,3 +64,11 @@ def _connection(database: Path, *, read_only: bool) -> Iterator[Db]:
         ) from error
     finally:
         _thread.connected = False
+
+
+def _create(database: Path) -> None:
+    # A kill while DuckDB writes its header would leave a file that never opens.
+    fresh = database.with_suffix(".new")
+    fresh.unlink(missing_ok=True)
+    duckdb.connect(fresh, config=_CONFIG).close()
+    fresh.replace(database)

@@ -1,0 +1,35 @@
+"""Predictions for a file of mixes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from stopewatch import sheets
+from stopewatch.actions import champion
+from stopewatch.domain.files import write_whole
+from stopewatch.domain.site import Site
+from stopewatch.reports.spreadsheet import csv_bytes
+
+
+@dataclass(frozen=True)
+class Predicted:
+    model_id: int
+    rows: int
+    out_of_range: int
+    loss_fraction: float
+    note: str
+
+
+def predict_file(site: Site, file: Path, out: Path) -> Predicted:
+    """Write the file's rows in order, with the prediction columns after them."""
+    served = champion.serving(site)
+    mixes = sheets.read_mixes(sheets.file_bytes(file), file.name, site.settings)
+    predicted = champion.predict(site, mixes.frame, served).reset_index(drop=True)
+    if served.note:
+        predicted["prediction_note"] = served.note
+    # A file that was predicted before gets fresh columns, not a second set.
+    given = mixes.table.drop(columns=[*predicted, "prediction_note"], errors="ignore")
+    write_whole(out, csv_bytes(pd.concat([given.reset_index(drop=True), predicted], axis=1)))
+    outside = int((~predicted["in_range"]).sum())
+    return Predicted(served.model_id, len(predicted), outside, served.loss_fraction, served.note)

@@ -1,0 +1,15 @@
+"""The demo: the real flows, run on a simulated plant's growing workbook."""
+
+from stopewatch.actions.demo import DAYS, TRAINED_ON_DAYS, save_workbook
+from stopewatch.actions.model_report import Retrained
+from stopewatch.actions.monitoring import Standing
+from stopewatch.domain.site import Site
+from stopewatch.flows.nightly import nightly
+from stopewatch.simulation.plant import Simulated
+
+
+def demo(site: str, simulated: Simulated) -> tuple[Standing, Retrained]:
+    for day in (*TRAINED_ON_DAYS, DAYS - 1):
+        save_workbook(Site.open(site), simulated, day)
+        night = nightly(site)
+    return night

@@ -1,0 +1,7 @@
+"""Tasks that compare results with the champion."""
+
+from stopewatch.actions import monitoring, scoring
+from stopewatch.tasks.step import step
+
+score_new_results = step(scoring.score_new_results, "score-new-results")
+check_drift = step(monitoring.monitor, "check-drift-and-control-chart")

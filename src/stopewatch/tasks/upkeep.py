@@ -1,0 +1,8 @@
+"""Tasks that follow any change to results or the champion."""
+
+from stopewatch.actions import advice, backup, library
+from stopewatch.tasks.step import step
+
+refresh_forecast = step(advice.refresh_forecast, "refresh-forecast")
+prune_reports = step(library.prune, "prune-reports")
+rotate_backups = step(backup.rotate, "back-up")
