@@ -1,0 +1,131 @@
+"""Stored results as the site's columns describe them today, and their export."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import pandas as pd
+
+from stopewatch import sheets, warehouse
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.files import write_whole
+from stopewatch.domain.materials import ANALYSED, blend
+from stopewatch.domain.samples import combine_specimens
+from stopewatch.domain.settings import Settings
+from stopewatch.domain.site import Site
+from stopewatch.domain.vocabulary import FIELDS
+from stopewatch.reports import spreadsheet
+from stopewatch.warehouse import files, results
+
+_INTERNAL = ["lineage_id", "query", "absent", "sample_ref", "book_id"]
+_TRACE = ["source_file", "source_sheet", "source_row", "source_column"]
+
+
+def load_values(site: Site, states: tuple[str, ...] = ("measured",)) -> pd.DataFrame:
+    """Return the accepted values in these states, with their materials blended."""
+    with warehouse.reading(site.database) as db:
+        stored, analyses = results.accepted(db, *states), results.accepted(db, "analysis")
+    values = with_extras(as_declared(stored, site.settings)).drop(columns=_INTERNAL)
+    return blended(values, analyses)
+
+
+def load_tests(site: Site) -> pd.DataFrame:
+    settings = site.settings
+    return combine_specimens(load_values(site), settings.inputs, settings.validation.combine)
+
+
+def load_pending(site: Site) -> pd.DataFrame:
+    return load_values(site, ("pending",))
+
+
+def with_materials(site: Site, frame: pd.DataFrame) -> pd.DataFrame:
+    """Fill in the oxides, gradings and concentration that the amounts and analyses give."""
+    with warehouse.reading(site.database) as db:
+        analyses = results.accepted(db, "analysis")
+    return blended(frame, analyses)
+
+
+def blended(frame: pd.DataFrame, analyses: pd.DataFrame) -> pd.DataFrame:
+    missing = [name for name in ("material", "analysed_on") if name not in analyses]
+    return blend(frame, analyses.reindex(columns=[*analyses, *missing]))
+
+
+def as_declared(stored: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Give stored rows every column of `site.toml`, also one declared after they arrived."""
+    values = stored.reindex(columns=list(dict.fromkeys([*stored, *settings.fields])))
+    for name in values.columns.intersection([*FIELDS, *settings.fields]):
+        values[name] = _as_kind(values[name], settings.field(name).kind)
+    if "analysed_on" in values:
+        values["analysed_on"] = _as_kind(values["analysed_on"], "date")
+    extras = results.unpacked(values["extras"])
+    if not extras.empty:
+        for name, cells in sheets.read_kept(extras, settings).items():
+            field = settings.field(name)
+            if field.kind == "number":
+                # These cells were only text when they arrived, so no rule has seen them.
+                cells = cells.where(cells == cells.clip(field.low, field.high))
+            values[name] = values[name].fillna(cells) if name in values else cells
+    return values
+
+
+def with_extras(values: pd.DataFrame) -> pd.DataFrame:
+    """Spread the undeclared cells into columns under their own headers."""
+    extras = results.unpacked(values["extras"])
+    return values.drop(columns="extras").join(extras[[n for n in extras if n not in values]])
+
+
+def analyses_table(site: Site) -> pd.DataFrame:
+    """Return the accepted analyses by material and date, as a materials file gives them."""
+    with warehouse.reading(site.database) as db:
+        stored = as_declared(results.accepted(db, "analysis"), site.settings)
+    figures = [name for name in ANALYSED if name in stored and stored[name].notna().any()]
+    table = stored.reindex(columns=["value_id", "material", "analysed_on", *figures])
+    return table.sort_values(["material", "analysed_on"], na_position="first")
+
+
+def export(site: Site, path: Path) -> int:
+    """Write the accepted strength values as CSV or xlsx, and return how many there are."""
+    table = export_table(site)
+    write_table(table, path)
+    return len(table)
+
+
+def export_table(site: Site, value_ids: Collection[int] | None = None) -> pd.DataFrame:
+    values = load_values(site)
+    if value_ids is not None:
+        values = values[values["value_id"].isin(value_ids)]
+    with warehouse.reading(site.database) as db:
+        names = files.names(db)
+    return as_table(values.assign(source_file=values["file_id"].map(names)), site.settings)
+
+
+def as_table(values: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Return the canonical columns in the vocabulary's order, then where each value came from."""
+    recorded = values.notna().any()
+    known = [
+        name
+        for name in dict.fromkeys([*FIELDS, *settings.fields])
+        if name in values and (recorded[name] or name in ("age_days", "ucs_mpa", *settings.fields))
+    ]
+    analysis = [name for name in ("material", "analysed_on") if name in values]
+    return values[analysis + known + [name for name in _TRACE if name in values]]
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write xlsx if the name says so, and otherwise CSV."""
+    suffix = path.suffix.lower()
+    # The last two would be the site's own files.
+    if suffix in (".xls", ".ods", ".duckdb", ".toml"):
+        raise StopewatchError(f"A table cannot be written as {suffix}. Name a .csv or .xlsx file.")
+    write = spreadsheet.xlsx_bytes if suffix == ".xlsx" else spreadsheet.csv_bytes
+    write_whole(path, write(table))
+
+
+def _as_kind(cells: pd.Series, kind: str) -> pd.Series:
+    if kind == "number":
+        return pd.to_numeric(cells, errors="coerce").astype(float)
+    if kind == "date":
+        return pd.to_datetime(cells, errors="coerce", format="ISO8601").astype("datetime64[us]")
+    if cells.dtype == float:
+        # A column of codes that was first declared as a number.
+        return cells.map("{:.15g}".format, na_action="ignore").astype("str")
+    return cells.astype("str")

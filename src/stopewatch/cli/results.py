@@ -1,0 +1,87 @@
+"""Results in and out: `ingest`, `export`, `materials`, `findings` and `suite`."""
+
+import getpass
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from stopewatch.cli.app import FILE, Reply, command, open_site
+from stopewatch.cli.flows import run_flow
+from stopewatch.domain.errors import StopewatchError
+
+
+@command()
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=FILE)
+@click.option("--by", "who", default=getpass.getuser, help="Your name (default: login).")
+def ingest(folder: Path, paths: tuple[Path, ...], who: str) -> Reply:
+    """Validate and store lab files: results, or analyses of materials."""
+    from stopewatch import sheets
+    from stopewatch.actions import intake
+    from stopewatch.reports.validation import summary
+
+    site = open_site(folder)
+    contents = [sheets.file_bytes(path) for path in paths]
+    # If one cannot be read, none is stored and nobody waits for Prefect to start.
+    for path, content in zip(paths, contents, strict=True):
+        intake.read(site.settings, content, path.name)
+    file_ids = [
+        intake.receive(site, content, path.name, who=who, channel="cli")
+        for path, content in zip(paths, contents, strict=True)
+    ]
+    taken = asdict(run_flow(site, "ingest", file_ids))
+    if refused := taken.pop("refused"):
+        others = " The other files were stored." if len(refused) < len(paths) else ""
+        raise StopewatchError(" ".join(refused.values()) + others)
+    lines = [summary(taken), f"Report: {taken['report']}"]
+    if taken["held"] or taken["vanished"] or taken["too_soft"]:
+        lines.append("See what waits for QA with `stopewatch held`.")
+    return Reply("\n".join(lines), taken | {"files": file_ids})
+
+
+@command()
+@click.option("--out", required=True, type=FILE, help="A .csv or .xlsx file to write.")
+def export(folder: Path, out: Path) -> Reply:
+    """Write the accepted results, one row per strength value."""
+    from stopewatch.actions import results
+
+    count = results.export(open_site(folder), out)
+    return Reply(f"Wrote {count:,} results to {out}.", {"results": count, "out": out})
+
+
+@command()
+@click.option("--out", type=FILE, help="Also write them to a .csv or .xlsx file.")
+def materials(folder: Path, out: Path | None) -> Reply:
+    """List the accepted analyses of materials. `ingest` adds more."""
+    from stopewatch.actions import results
+
+    table = results.analyses_table(open_site(folder))
+    if out:
+        results.write_table(table.drop(columns="value_id"), out)
+    text = table.to_string(index=False, na_rep="") if len(table) else "No analyses are on record."
+    rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    return Reply(text, {"analyses": rows})
+
+
+@command()
+@click.argument("file_id", type=click.IntRange(1, 2**31 - 1))
+@click.option("--out", required=True, type=FILE, help="A .csv or .xlsx file to write.")
+def findings(folder: Path, file_id: int, out: Path) -> Reply:
+    """Write every finding about one file, given its number from the validation report."""
+    from stopewatch.actions import results, review
+
+    table = review.findings_table(open_site(folder), file_id)
+    results.write_table(table, out)
+    return Reply(f"Wrote {len(table):,} findings to {out}.", {"findings": len(table), "out": out})
+
+
+@command()
+@click.option("--out", required=True, type=FILE, help="The JSON file to write.")
+@click.option("--materials", is_flag=True, help="The suite for analyses, not for results.")
+def suite(folder: Path, out: Path, materials: bool) -> Reply:
+    """Write the site's Great Expectations suite as JSON."""
+    from stopewatch.actions import review
+    from stopewatch.domain.files import write_whole
+
+    write_whole(out, review.suite(open_site(folder), materials=materials).encode())
+    return Reply(f"Wrote the suite to {out}.", {"out": out})

@@ -1,0 +1,70 @@
+"""A stored row with some cells typed again, and the cells that follow from those."""
+
+import math
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from stopewatch.domain.cells import shown
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.materials import ANALYSED
+from stopewatch.domain.settings import Settings
+from stopewatch.domain.vocabulary import FIELDS, MATERIALS
+
+_TIME = ("cast_date", "test_date", "age_days")
+
+
+def corrected(old: pd.DataFrame, changes: Mapping[str, object], settings: Settings) -> pd.DataFrame:
+    """Return the one row of `old` with `changes`, given as text or as values."""
+    row = old.iloc[0].to_dict()
+    is_analysis = row["state"] == "analysis"
+    allowed = ["material", "analysed_on", *ANALYSED] if is_analysis else [*settings.fields, *FIELDS]
+    typed = {}
+    for name, cell in changes.items():
+        if name not in allowed:
+            choices = ", ".join(n for n in dict.fromkeys(allowed) if pd.notna(row.get(n)))
+            raise StopewatchError(f"{name!r} is not a column. This row has {choices}.")
+        kind = "date" if name == "analysed_on" else settings.field(name).kind
+        typed[name] = _parsed(name, cell, kind)
+    typed = {name: cell for name, cell in typed.items() if shown(cell) != shown(row.get(name))}
+    if not typed:
+        raise StopewatchError("That changes nothing. Give a cell a new value, or release the row.")
+    if typed.get("material", "cement") not in MATERIALS:
+        raise StopewatchError(f"The material must be one of {', '.join(MATERIALS)}.")
+    if "ucs_mpa" in typed:
+        if typed["ucs_mpa"] is None:
+            raise StopewatchError("A strength cannot be blank. Reject the value instead.")
+        typed["state"] = "measured"
+    return old.assign(**typed, **_following(row, typed))
+
+
+def _following(row: Mapping[str, Any], typed: Mapping[str, Any]) -> dict[str, object]:
+    """Keep the two dates and the age in step: a new date moves the age, a new age the test date."""
+    cast, test, age = ({**row, **typed}[name] for name in _TIME)
+    retyped = {name for name in _TIME if typed.get(name) is not None}
+    if not retyped or pd.isna(cast):
+        return {}
+    # A break still to come is due at its age, whenever it was cast.
+    age_leads = "age_days" in retyped or (row["state"] == "pending" and "test_date" not in retyped)
+    if pd.notna(test) and not age_leads:
+        return {"age_days": float((test - cast).days)}
+    if "test_date" not in retyped and pd.notna(age) and 0 <= age <= 36_500:
+        return {"test_date": (cast + pd.Timedelta(days=age)).normalize()}
+    return {}
+
+
+def _parsed(name: str, cell: object, kind: str) -> object:
+    text = "" if cell is None else str(cell).strip()
+    if not text or kind not in ("number", "date"):
+        return text or None
+    try:
+        if kind == "date":
+            return pd.Timestamp(date.fromisoformat(text.removesuffix(" 00:00:00")))
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    example = "a date such as 2025-03-28" if kind == "date" else "a number such as 1.25"
+    raise StopewatchError(f"For {name}, {text!r} is not {example}.")

@@ -1,0 +1,161 @@
+"""Strength values, pending breaks and analyses, in and out as frames.
+
+A frame has one column per recorded quantity, and `extras`: each row's undeclared cells as JSON.
+"""
+
+import json
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from stopewatch.domain.clock import utc_now
+from stopewatch.warehouse.connection import Db
+from stopewatch.warehouse.frames import as_table
+from stopewatch.warehouse.rows import Row, fetch, scalar, to_json
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The quantities that have a column of their own, and so are quick to search.
+_TEXTS = ("sample_id", "specimen_id", "pour_id", "stope", "binder_lot", "operator")
+SEARCHABLE = (*_TEXTS, "cast_date", "test_date", "age_days", "ucs_mpa", "target_mpa")
+BOOKKEEPING = (
+    *("value_id", "lineage_id", "state", "status", "query", "absent", "sample_key", "sample_ref"),
+    *("extras", "file_id", "book_id", "source_sheet", "source_row", "source_column"),
+)
+
+_RELATED = """
+    WITH
+    sizes AS (
+        SELECT book_id, count(DISTINCT lineage_id) FILTER (
+            status IN ('accepted', 'held') AND state != 'pending' AND NOT absent
+        ) AS book_size
+        FROM records GROUP BY book_id
+    ),
+    blanks AS (
+        SELECT DISTINCT sample_ref IS NULL AS unnamed, cast_date IS NULL AS undated FROM samples
+    ),
+    near AS (
+        SELECT lineage_id, book_id FROM records
+        WHERE state != 'analysis' AND (
+            sample_ref IN (SELECT sample_ref::VARCHAR FROM samples)
+            OR cast_date IN (SELECT cast_date::DATE FROM samples)
+            -- Neither an id nor a date tells them apart.
+            OR EXISTS (
+                FROM blanks
+                WHERE (unnamed OR records.sample_ref IS NULL)
+                    AND (undated OR records.cast_date IS NULL)
+            )
+        )
+    )
+    SELECT value_id, book_size FROM records LEFT JOIN sizes USING (book_id)
+    WHERE lineage_id IN (SELECT lineage_id FROM near)
+        OR book_size <= ? AND (book_id IN (SELECT book_id FROM near) OR book_id = ?)
+"""
+
+
+def revision(db: Db) -> int:
+    """Return a number that grows whenever accepted values, pending breaks or analyses change."""
+    return int(scalar(db, "SELECT revision FROM results_revision"))
+
+
+def advance_revision(db: Db) -> None:
+    db.execute("UPDATE results_revision SET revision = revision + 1")
+
+
+def counts(db: Db) -> Row:
+    """`results`, `held` and `rejected` count strength values; `to_review` is QA's whole queue."""
+    [row] = fetch(
+        db,
+        """
+        SELECT
+            count(*) FILTER (state = 'measured' AND status = 'accepted') AS results,
+            count(*) FILTER (state = 'measured' AND status = 'held') AS held,
+            count(*) FILTER (state = 'measured' AND status = 'rejected') AS rejected,
+            count(*) FILTER (state = 'pending' AND status = 'accepted') AS pending,
+            count(*) FILTER (state = 'too_soft' AND status = 'accepted') AS too_soft,
+            count(*) FILTER (state = 'analysis' AND status = 'accepted') AS analyses,
+            count(query) AS to_review,
+            count(DISTINCT sample_key) FILTER (state = 'measured' AND status = 'accepted')
+                AS samples
+        FROM records
+        """,
+    )
+    return row
+
+
+def accepted(db: Db, *states: str) -> "pd.DataFrame":
+    return _frame(db, "status = 'accepted' AND list_contains(?, state)", [list(states)])
+
+
+def by_id(db: Db, value_ids: Sequence[int]) -> "pd.DataFrame":
+    return _frame(db, "value_id IN (SELECT unnest(?::INTEGER[]))", [list(value_ids)])
+
+
+def analyses(db: Db) -> "pd.DataFrame":
+    """Return every version of every analysis."""
+    return _frame(db, "state = 'analysis'")
+
+
+def latest(db: Db, count: int) -> "pd.DataFrame":
+    """Return the accepted strength values that arrived last."""
+    newest = "SELECT value_id FROM records WHERE status = 'accepted' AND state = 'measured'"
+    return _frame(db, f"value_id IN ({newest} ORDER BY value_id DESC LIMIT ?)", [count])
+
+
+def related(db: Db, samples: "pd.DataFrame", book_id: int | None, largest: int) -> "pd.DataFrame":
+    """Return every version of the values that could belong to `samples` (sample_ref, cast_date).
+
+    Their workbooks, and `book_id`, come whole if they hold at most `largest` specimens.
+    `book_size` counts a workbook's broken specimens whether they came or not.
+    """
+    with as_table(db, "samples", samples):
+        source = f"records JOIN ({_RELATED}) USING (value_id)"
+        return _frame(db, "true", [largest, book_id], source)
+
+
+def add(db: Db, rows: "pd.DataFrame") -> None:
+    real = [name for name in (*BOOKKEEPING, *SEARCHABLE) if name in rows]
+    table = rows[real].assign(attributes=packed(rows, without=real), stored_at=utc_now())
+    with as_table(db, "arriving", table):
+        db.execute("INSERT INTO records BY NAME FROM arriving")
+
+
+def fill_blanks(db: Db, rows: "pd.DataFrame") -> None:
+    """Give stored rows the cells of `rows` that they lack. No recorded cell changes."""
+    real = [name for name in (*SEARCHABLE, "sample_ref") if name in rows]
+    table = rows[["value_id", "extras", *real]]
+    table = table.assign(attributes=packed(rows, without=[*BOOKKEEPING, *real]))
+    merged = [f"{n} = json_merge_patch(fuller.{n}, records.{n})" for n in ("attributes", "extras")]
+    kept = [f"{n} = coalesce(records.{n}, cast_to_type(fuller.{n}, records.{n}))" for n in real]
+    with as_table(db, "fuller", table):
+        db.execute(
+            f"UPDATE records SET {', '.join(merged + kept)} FROM fuller "
+            "WHERE records.value_id = fuller.value_id"
+        )
+
+
+def packed(rows: "pd.DataFrame", without: Collection[str] = ()) -> list[str]:
+    """Return each row's recorded cells as a JSON object."""
+    names = [name for name in rows if name not in without]
+    cells = rows[names].astype(object).where(rows[names].notna(), None).to_numpy().tolist()
+    return [
+        to_json({name: cell for name, cell in zip(names, row, strict=True) if cell is not None})
+        for row in cells
+    ]
+
+
+def unpacked(objects: "pd.Series") -> "pd.DataFrame":
+    import pandas as pd
+
+    # The specimens of a sample share theirs, so each distinct object is parsed once.
+    codes, distinct = pd.factorize(objects)
+    table = pd.DataFrame(json.loads(f"[{','.join(distinct.tolist())}]"))
+    return table.take(codes).set_axis(objects.index)
+
+
+def _frame(
+    db: Db, where: str, parameters: Sequence[object] = (), source: str = "records"
+) -> "pd.DataFrame":
+    sql = f"SELECT * EXCLUDE (stored_at) FROM {source} WHERE {where} ORDER BY value_id"
+    table = db.execute(sql, parameters).df()
+    return table.join(unpacked(table.pop("attributes")))
