@@ -37,6 +37,9 @@ def blend(frame: pd.DataFrame, analyses: pd.DataFrame) -> pd.DataFrame:
             for material, weight in weights.items()
         )
         derived[name] = total / weights.sum(axis=1).replace(0, np.nan)
+    if "k2o_pct" in derived and "na2o_pct" in derived:
+        together = derived["k2o_pct"] + derived["na2o_pct"]
+        derived["alkali_pct"] = derived.get("alkali_pct", together).fillna(together)
     recorded = frame.reindex(columns=list(derived)).astype(float)
     return frame.assign(
         **{

@@ -1,7 +1,9 @@
 """Every known quantity, declared once: name, unit, role, limits and the names that labs use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from stopewatch.domain.terms import COLUMN_TERMS
 
 Role = Literal[
     "identity", "time", "result", "mix", "material", "condition", "fresh", "specification", "other"
@@ -81,6 +83,7 @@ _FIELDS = (
     Field("peak_load_kn", "Peak load", "result", unit="kN", low=0, high=10_000),
     Field("diameter_mm", "Specimen diameter", "result", unit="mm", low=10, high=500),
     Field("side_mm", "Cube side", "result", unit="mm", low=10, high=500),
+    Field("area_mm2", "Loaded area", "result", unit="mm²", low=75, high=250_000),
     Field("height_mm", "Specimen height", "result", unit="mm", low=10, high=1000),
     *(
         _input(
@@ -93,7 +96,13 @@ _FIELDS = (
     _input("binder_pct", "Binder in dry solids", "mix", "%", 0, 100),
     _input("solids_pct", "Solids by mass", "mix", "%", 20, 99, usual_low=45, usual_high=96),
     _input("water_binder_ratio", "Water to binder ratio", "mix", "", 0.1, 200),
-    *(_input(name, label, "material", "%", 0, 100) for name, label in OXIDE_LABELS.items()),
+    # Hardly any rock is free of silica, so a trace of it suggests a fraction typed as a percentage.
+    _input("sio2_pct", OXIDE_LABELS["sio2_pct"], "material", "%", 0, 100, usual_low=0.1),
+    *(
+        _input(name, label, "material", "%", 0, 100)
+        for name, label in OXIDE_LABELS.items()
+        if name != "sio2_pct"
+    ),
     *(
         _input(f"d{passing}_um", f"D{passing}", "material", "µm", 0, 100_000, usual_low=0.1)
         for passing in (10, 50, 90)
@@ -108,6 +117,10 @@ _FIELDS = (
 )
 
 FIELDS: dict[str, Field] = {field.name: field for field in _FIELDS}
+FIELDS |= {
+    name: replace(FIELDS[name], aliases=tuple(terms.split("|")))
+    for name, terms in COLUMN_TERMS.items()
+}
 
 # Column name to the material whose amount it holds.
 AMOUNTS = {f"{material}_{suffix}": material for material in MATERIALS for suffix in AMOUNT_UNITS}

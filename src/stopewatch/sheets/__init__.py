@@ -1,83 +1,25 @@
-"""A lab's file, as the lab keeps it, read into a canonical table."""
+"""A lab's file, as the lab keeps it, read into a canonical table.
 
-import io
-from dataclasses import dataclass
-from pathlib import Path
+Bytes become `grids` of cells. `layout` finds the headers and `tables` the rows below them.
+`headers` and `lexicon` say what each header means alone, `quantities` and `strengths` what it
+means among the others. `records` reads the cells, and `values` gives one row per specimen.
+"""
 
-import pandas as pd
+from stopewatch.sheets.kept import read_kept
+from stopewatch.sheets.limits import MAX_BYTES, check_size, file_bytes
+from stopewatch.sheets.materials import is_materials, read_materials
+from stopewatch.sheets.mixes import Mixes, read_mixes
+from stopewatch.sheets.results import Sheet, read_results
 
-from stopewatch.domain.errors import StopewatchError
-from stopewatch.domain.settings import Settings
-from stopewatch.domain.vocabulary import FIELDS
-
-MAX_BYTES = 50_000_000
-
-
-@dataclass(frozen=True)
-class Sheet:
-    values: pd.DataFrame
-    columns: dict[str, str]
-    unused: tuple[str, ...]
-    notes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Mixes:
-    table: pd.DataFrame
-    frame: pd.DataFrame
-
-
-def file_bytes(path: Path) -> bytes:
-    if not path.is_file():
-        raise StopewatchError(f"There is no file {path}. Check its name and folder.")
-    if path.stat().st_size > MAX_BYTES:
-        raise StopewatchError(f"{path.name} is over 50 MB. Split it into smaller files.")
-    return path.read_bytes()
-
-
-def read_mixes(content: bytes, name: str, settings: Settings) -> Mixes:
-    try:
-        table = pd.read_csv(io.BytesIO(content), dtype="str")
-        frame = table.copy()
-        for column in frame:
-            kind = settings.field(column).kind
-            if kind == "number":
-                frame[column] = frame[column].astype(float)
-            elif kind == "date" or column == "analysed_on":
-                frame[column] = pd.to_datetime(frame[column])
-    except ValueError as error:
-        raise StopewatchError(f"{name} cannot be read: {error}") from None
-    if "cast_date" in frame or "test_date" in frame:
-        cast, test = (
-            pd.to_datetime(frame.reindex(columns=[n])[n]) for n in ("cast_date", "test_date")
-        )
-        age = frame.reindex(columns=["age_days"])["age_days"].fillna((test - cast).dt.days)
-        span = pd.to_timedelta(age, unit="D")
-        frame = frame.assign(
-            age_days=age, cast_date=cast.fillna(test - span), test_date=test.fillna(cast + span)
-        )
-    return Mixes(table, frame)
-
-
-def read_results(content: bytes, name: str, settings: Settings) -> Sheet:
-    mixes = read_mixes(content, name, settings)
-    frame = mixes.frame
-    for needed in ("ucs_mpa", "age_days"):
-        if needed not in frame:
-            raise StopewatchError(f"{name} has no {needed} column. Add it.")
-    known = {n: n for n in mixes.table if n in FIELDS or n in settings.fields}
-    values = frame.assign(
-        state=frame["ucs_mpa"].isna().map({True: "pending", False: "measured"}).astype("str"),
-        source_sheet="",
-        source_row=frame.index + 2,
-        source_column="ucs_mpa",
-    )
-    return Sheet(values, known, tuple(n for n in mixes.table if n not in known), ())
-
-
-def is_materials(content: bytes, name: str, settings: Settings) -> bool:
-    return content.startswith(b"material,")
-
-
-def read_materials(content: bytes, name: str, settings: Settings) -> pd.DataFrame:
-    return read_mixes(content, name, settings).frame
+__all__ = [
+    "MAX_BYTES",
+    "Mixes",
+    "Sheet",
+    "check_size",
+    "file_bytes",
+    "is_materials",
+    "read_kept",
+    "read_materials",
+    "read_mixes",
+    "read_results",
+]

@@ -9,6 +9,7 @@ from stopewatch.domain.settings.section import Section
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal["point", "comma"]
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 
 
 class Reading(Section):
@@ -21,12 +22,18 @@ class Reading(Section):
         None, description="How to read a number such as 1,250 where the file does not show it."
     )
     encodings: tuple[str, ...] = Field(
-        ("utf_8", "utf_16", "cp1252", "gb18030"),
+        (*UNICODE, "cp1252", "gb18030"),
         min_length=1,
         description="The encodings that a text file may be in.",
     )
     sheets: tuple[str, ...] = Field(
         (), description="The sheets of a workbook to read. Empty means all that hold results."
+    )
+    diameter_mm: float | None = Field(
+        None, gt=0, description="The diameter of cylinders whose peak load comes with no size."
+    )
+    side_mm: float | None = Field(
+        None, gt=0, description="The side of cubes whose peak load comes with no size."
     )
     headers: dict[str, str] = Field(
         default_factory=dict,
@@ -43,3 +50,13 @@ class Reading(Section):
             except LookupError:
                 raise ValueError(f"{name!r} is not an encoding such as 'cp1251'") from None
         return names
+
+    @field_validator("headers")
+    @classmethod
+    def _name_columns(cls, headers: dict[str, str]) -> dict[str, str]:
+        if "input" in headers.values():
+            raise ValueError(
+                "to make a header an input, give it a name here and declare that name under "
+                "[columns] with input = true"
+            )
+        return headers

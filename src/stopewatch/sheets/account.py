@@ -1,0 +1,81 @@
+"""The running account of how one file is being read."""
+
+from dataclasses import dataclass, field
+
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.settings import Settings
+from stopewatch.domain.settings.reading import DateOrder
+from stopewatch.domain.vocabulary import Field
+from stopewatch.sheets.dates import order_shown
+from stopewatch.sheets.grids import read_grids
+from stopewatch.sheets.layout import find_blocks
+from stopewatch.sheets.lexicon import Lexicon
+from stopewatch.sheets.numbers import Notation, mark_shown
+from stopewatch.sheets.tables import Column, Table, read_table
+
+LAYOUTS = (
+    "Two layouts are read, each under a header row: long (a row per break, with columns for the "
+    "age and the strength) and wide (a row per sample, with a strength column per age, such as "
+    "'UCS 7d (MPa)'). Blocks with the mixes across the top are not."
+)
+
+
+@dataclass
+class Account:
+    lexicon: Lexicon
+    notation: Notation = field(default_factory=Notation)
+    date_order: DateOrder | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    fields: dict[str, Field] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # Columns left unused for want of an answer that a model would miss.
+    questions: list[str] = field(default_factory=list)
+    # Headers that only this file's figures explained, worth keeping for shorter files.
+    learned: dict[str, str] = field(default_factory=dict)
+    _problems: list[str] = field(default_factory=list)
+
+    @property
+    def settings(self) -> Settings:
+        return self.lexicon.settings
+
+    def note(self, table: Table, text: str) -> None:
+        self.notes.append(f"Sheet {table.grid.sheet!r}: {text}" if table.grid.sheet else text)
+
+    def use(self, column: Column, field: Field) -> None:
+        self.columns[column.label] = field.name
+        self.fields[field.name] = field
+
+    def object(self, problem: str) -> None:
+        self._problems.append(problem)
+
+    def raise_objections(self, table: Table) -> None:
+        """Refuse with all that is ambiguous at once, so that one more try is enough."""
+        if self._problems:
+            raise StopewatchError(
+                f"{table.place}: " + "\n".join(dict.fromkeys(self._problems + self.questions))
+            )
+
+    def study(self, tables: list[Table]) -> None:
+        """Learn the file's decimal mark and date order from all the tables that will be read."""
+        kinds = [(self.lexicon.kind(c.meaning), c.cells) for t in tables for c in t.columns]
+        reading = self.settings.reading
+        self.notation = Notation(
+            mark_shown(cells for kind, cells in kinds if kind == "number"),
+            reading.decimal_mark,
+            tables[0].grid.delimiter == ",",
+        )
+        self.date_order = order_shown(
+            [c for kind, c in kinds if kind == "date"], reading.date_order
+        )
+
+
+def open_tables(content: bytes, name: str, settings: Settings) -> tuple[list[Table], Account]:
+    account = Account(Lexicon(settings))
+    tables: list[Table] = []
+    for grid in read_grids(content, name, settings.reading, account.lexicon.is_known):
+        blocks = [] if grid.is_hidden else find_blocks(grid, account.lexicon)
+        tables += [read_table(block, account.lexicon) for block in blocks]
+        if grid.sheet and not blocks and grid.codes.any():
+            why = "it is hidden" if grid.is_hidden else "it has no known header"
+            account.notes.append(f"Sheet {grid.sheet!r} was not read: {why}.")
+    return tables, account

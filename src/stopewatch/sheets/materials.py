@@ -1,0 +1,150 @@
+"""A file of materials' analyses: a row per analysis, or a column each as the papers print them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.materials import ANALYSED
+from stopewatch.domain.settings import Settings
+from stopewatch.domain.terms import BINDER_TERMS, MATERIAL_TERMS
+from stopewatch.domain.vocabulary import MATERIALS, Field
+from stopewatch.sheets.account import Account
+from stopewatch.sheets.cells import Cell, Look, UnreadableCell, text_of
+from stopewatch.sheets.dates import DATE_TYPE, read_dates
+from stopewatch.sheets.grids import Grid, read_grids
+from stopewatch.sheets.headers import parse_header
+from stopewatch.sheets.layout import find_blocks
+from stopewatch.sheets.lexicon import Lexicon, how_to_map
+from stopewatch.sheets.quantities import settle, unit_choices
+from stopewatch.sheets.records import as_frame, read_records
+from stopewatch.sheets.results import strength_columns
+from stopewatch.sheets.tables import Column, Table, read_table
+from stopewatch.sheets.words import key, keys, phrases
+
+# No list of analyses is larger, and a file of results is then not parsed twice.
+_LARGEST_BYTES = 2**21
+_MATERIAL_KEYS = {term: name for name, terms in MATERIAL_TERMS.items() for term in keys(terms)}
+_MATERIAL_KEYS |= dict.fromkeys(keys(BINDER_TERMS), "cement")
+_MATERIAL_HEADERS = keys("material|materials|raw material|materiau|材料|原料|原材料")
+_DATE_WORDS = keys("date|fecha|日期|analysed|analyzed|valid from|since")
+
+
+def is_materials(content: bytes, name: str, settings: Settings) -> bool:
+    try:
+        return len(content) < _LARGEST_BYTES and bool(
+            _analyses(content, name, Account(Lexicon(settings)))
+        )
+    except StopewatchError:
+        return False
+
+
+def read_materials(content: bytes, name: str, settings: Settings) -> pd.DataFrame:
+    """Return a row per analysis. One with no date has NaT, and is in force from the start."""
+    account = Account(Lexicon(settings))
+    tables = _analyses(content, name, account)
+    if not tables:
+        raise StopewatchError(
+            f"{name} holds no analyses. It needs a row for each, with the columns Material, "
+            "Analysed on, and oxides or gradings such as 'SiO2 (%)' and 'D50 (µm)'."
+        )
+    account.study(tables)
+    return pd.concat([_read(table, account) for table in tables], ignore_index=True)
+
+
+def _analyses(content: bytes, name: str, account: Account) -> list[Table]:
+    lexicon = account.lexicon
+    grids = read_grids(content, name, account.settings.reading, lexicon.is_known)
+    tables = [
+        read_table(block, lexicon)
+        for grid in grids
+        if not grid.is_hidden
+        for block in find_blocks(_upright(grid), lexicon)
+    ]
+    if any(strength_columns(table) or table.having("age_days") for table in tables):
+        return []
+    return [t for t in tables if t.having(*ANALYSED) and len(t.rows) and _material_column(t)]
+
+
+def _upright(grid: Grid) -> Grid:
+    """Turn a sheet that has the oxides down the side."""
+    top = grid.codes[:60, :4]
+    meanings = {code: parse_header(text_of(grid.pool[code])) for code in np.unique(top)}
+    is_analysed = np.isin(top, [c for c, m in meanings.items() if m and m.quantity in ANALYSED])
+    if not top.size or is_analysed.sum(axis=0).max() < 3:
+        return grid
+    # Titles would become columns with no header.
+    codes = grid.codes * ((grid.codes > 0).sum(axis=1, keepdims=True) > 1)
+    return replace(grid, codes=codes.T, row_lengths=np.full(codes.shape[1], len(codes)), merges=[])
+
+
+def _material(cell: Cell) -> str:
+    text = text_of(cell)
+    named = {_MATERIAL_KEYS[phrase] for phrase in phrases(text) & _MATERIAL_KEYS.keys()}
+    if key(text) not in _MATERIAL_KEYS and len(named) != 1:
+        raise UnreadableCell(f"is not a known material. Call it one of {', '.join(MATERIALS)}.")
+    return _MATERIAL_KEYS.get(key(text)) or named.pop()
+
+
+def _material_column(table: Table) -> Column | None:
+    def names_materials(column: Column) -> bool:
+        cells = column.cells.filled()
+        return (
+            sum(bool(phrases(text_of(c)) & _MATERIAL_KEYS.keys()) for c in cells) > len(cells) / 2
+        )
+
+    headed = [column for column in table.columns if key(column.label) in _MATERIAL_HEADERS]
+    wordy = (column for column in table.columns if column.cells.share(Look.WORDS) > 0.5)
+    return headed[0] if headed else next(filter(names_materials, wordy), None)
+
+
+def _read(table: Table, account: Account) -> pd.DataFrame:
+    analysed = replace(table, columns=table.having(*ANALYSED))
+    settled: list[tuple[Column, Field]] = settle(analysed, account)
+    for column in analysed.columns:
+        if not column.cells.is_empty and column.heading not in [c.heading for c, _ in settled]:
+            account.object(
+                f"No unit is given for {column.label!r}. "
+                + how_to_map(column.label, *unit_choices(column.quantity))
+            )
+    records = read_records(analysed, settled, account)
+    account.raise_objections(table)
+    named = _material_column(table)
+    assert named
+    materials = named.cells.read(_material, object, None)
+    if pd.isna(materials).any():
+        raise StopewatchError(
+            f"{table.place}, row {table.rows[pd.isna(materials)][0]} names no material. "
+            f"Enter one of {', '.join(MATERIALS)}."
+        )
+    dated = [
+        column.cells
+        for column in table.columns
+        if phrases(column.label) & _DATE_WORDS or column.cells.share(Look.MOMENT) > 0.5
+    ][:1]
+    days = read_dates(dated, account.settings.reading.date_order)[0]
+    arrays = {
+        "material": materials,
+        "analysed_on": days[0] if days else np.full(len(materials), "NaT", DATE_TYPE),
+        **{record.field.name: record.values for record in records},
+        "source_sheet": np.full(len(materials), table.grid.sheet, dtype=object),
+        "source_row": table.rows,
+    }
+    frame = as_frame(arrays, len(materials))
+    _refuse_rivals(table, named, frame)
+    return frame
+
+
+def _refuse_rivals(table: Table, named: Column, frame: pd.DataFrame) -> None:
+    """Two analyses of one material on one day leave it open which is in force."""
+    figures = [name for name in ANALYSED if name in frame]
+    counts = frame.groupby(["material", "analysed_on"], dropna=False)[figures].transform("nunique")
+    rivals = frame[(counts > 1).any(axis=1)]
+    if len(rivals):
+        same = rivals[rivals["material"] == rivals["material"].iloc[0]]
+        raise StopewatchError(
+            f"{table.place}, rows {' and '.join(map(str, same['source_row'][:2]))} of {named.label!r} "
+            f"are different analyses of {same['material'].iloc[0]} with the same date or none. "
+            "Give each the date from which it applies, or keep one."
+        )

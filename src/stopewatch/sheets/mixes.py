@@ -1,0 +1,101 @@
+"""A file of mixes to predict. Whatever strengths it has are passed through unread."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.settings import Settings
+from stopewatch.sheets.account import Account, open_tables
+from stopewatch.sheets.cells import text_of
+from stopewatch.sheets.dates import complete_times
+from stopewatch.sheets.lexicon import how_to_map
+from stopewatch.sheets.quantities import settle
+from stopewatch.sheets.records import absent_message, as_frame, enter, read_records, with_site_mix
+from stopewatch.sheets.results import strength_columns
+from stopewatch.sheets.strengths import age_in_titles, has_own_age, with_ages
+from stopewatch.sheets.tables import Column, Table, said
+from stopewatch.sheets.words import listed
+
+_SAFE_AS_NUMBER = re.compile(r"|-?(0|[1-9]\d{0,14})(\.\d+)?(e-\d+)?")
+
+
+@dataclass(frozen=True)
+class Mixes:
+    """The same rows twice: as the user wrote them, and canonical. A wide row comes once per age."""
+
+    table: pd.DataFrame
+    frame: pd.DataFrame
+
+
+def read_mixes(content: bytes, name: str, settings: Settings) -> Mixes:
+    found, account = open_tables(content, name, settings)
+    tables = [with_ages(table) for table in found if len(table.rows)]
+    tables = [t for t in tables if has_own_age(t) or strength_columns(t)] or tables[:1]
+    if not tables:
+        raise StopewatchError(
+            f"{name} has no mixes under a header row. It needs a row per mix, with the columns "
+            f"{listed(list(settings.inputs), 30)}."
+        )
+    account.study(tables)
+    written, canonical = zip(*(_read(table, account) for table in tables), strict=True)
+    return Mixes(pd.concat(written, ignore_index=True), pd.concat(canonical, ignore_index=True))
+
+
+def _read(table: Table, account: Account) -> tuple[pd.DataFrame, pd.DataFrame]:
+    ages = sorted({age for c in strength_columns(table) if (age := said(c).age_days) is not None})
+    is_wide = len(ages) > 1 and not table.having("age_days")
+    needed = [
+        column
+        for column in table.columns
+        if account.settings.field(column.quantity).role not in ("result", "fresh")
+        or column.quantity in account.settings.inputs
+        if not column.meaning or (said(column).age_days, said(column).number) == (None, None)
+        if not (is_wide and column.quantity == "test_date")
+    ]
+    settled = settle(replace(table, columns=needed), account)
+    records = read_records(
+        replace(table, columns=needed + strength_columns(table)), settled, account
+    )
+    account.raise_objections(table)
+    for record in records:
+        enter(record, account)
+    frame = as_frame({record.field.name: record.values for record in records}, len(table.rows))
+    written = _as_written(table, account)
+    if not ages and (age := age_in_titles(table)):
+        ages = [age]
+    if ages and (is_wide or not has_own_age(table)):
+        rows, age_days = np.repeat(frame.index, len(ages)), np.tile(ages, len(frame))
+        frame, written = (part.loc[rows].assign(age_days=age_days) for part in (frame, written))
+    frame, absent = with_site_mix(complete_times(frame.reset_index(drop=True)), account)
+    if "age_days" in account.settings.inputs and (
+        "age_days" not in frame or frame["age_days"].isna().all()
+    ):
+        raise StopewatchError(
+            f"{table.place} gives no age (age_days) to predict at. Add that column, or say which "
+            f"header it is. {how_to_map('HEADER', 'age_days')}"
+        )
+    if absent:
+        raise StopewatchError(f"{table.place}: {absent_message(table, absent, account)}")
+    return written, frame
+
+
+def _as_written(table: Table, account: Account) -> pd.DataFrame:
+    columns: dict[str, pd.Series] = {}
+    for column in table.columns:
+        label = column.label
+        while label in columns:
+            label += " "
+        columns[label] = _series(column, account)
+    return pd.DataFrame(columns)
+
+
+def _series(column: Column, account: Account) -> pd.Series:
+    """Plain figures stay figures, so that a spreadsheet can calculate with them."""
+    texts = pd.Series(column.cells.each(lambda cell: text_of(cell) or None), dtype="str")
+    is_label = column.meaning and account.lexicon.kind(column.meaning) != "number"
+    if is_label or not all(_SAFE_AS_NUMBER.fullmatch(text_of(c)) for c in column.cells.distinct):
+        return texts
+    return pd.to_numeric(texts)

@@ -1,0 +1,176 @@
+"""Numbers in any country's spelling, converted to the column's unit."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from stopewatch.domain.settings.reading import DecimalMark
+from stopewatch.domain.units import UNITS, Unit
+from stopewatch.domain.vocabulary import Field
+from stopewatch.sheets.breaks import says_below_detection
+from stopewatch.sheets.cells import NUMBER, Array, Cell, Cells, Percent, UnreadableCell, plain
+from stopewatch.sheets.words import UNIT_KEYS, key
+
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_SPELLINGS: dict[DecimalMark, re.Pattern[str]] = {
+    "point": re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(?:[, '’]\d{3})+)(\.\d*)?"),
+    "comma": re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(?:[. '’]\d{3})+)(,\d*)?"),
+}
+_TO_PYTHON = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
+_ORDINARY = re.compile(r"-?\d+(\.\d{1,2}|\.\d{4,})?|0\.\d+")
+
+
+@dataclass(frozen=True)
+class Notation:
+    """What is known, beyond one column, of the decimal mark."""
+
+    shown: DecimalMark | None = None
+    setting: DecimalMark | None = None
+    is_comma_separated: bool = False
+
+
+def mark_shown(columns: Iterable[Cells]) -> DecimalMark | None:
+    """Return the decimal mark that the cells prove, if they prove just one."""
+    marks: set[DecimalMark] = set()
+    for cells in columns:
+        for cell in cells.distinct:
+            if isinstance(cell, str) and ("," in cell or ("." in cell and "point" not in marks)):
+                match = NUMBER.fullmatch(plain(cell))
+                fitting = _marks(match) if match else []
+                marks.update(fitting if len(fitting) == 1 else ())
+    return marks.pop() if len(marks) == 1 else None
+
+
+def unit_in_cells(cells: Cells) -> Unit | None:
+    """Return a unit if every number carries its own, as in `850 kPa`."""
+    units = []
+    for cell in cells.filled():
+        if isinstance(cell, Percent):
+            units.append(UNITS["%"])
+        elif not isinstance(cell, str):
+            return None
+        elif match := NUMBER.fullmatch(plain(cell)):
+            if key(match["unit"] or "") not in UNIT_KEYS:
+                return None
+            units.append(UNIT_KEYS[key(match["unit"])])
+    return units[0] if units else None
+
+
+def read_numbers(cells: Cells, field: Field, unit: Unit | None, notation: Notation) -> Array:
+    """Return the cells, which are in `unit` unless they say otherwise, in the field's unit."""
+    wanted = UNITS.get(field.unit)
+    mark = _decimal_mark(cells, field, unit, notation)
+
+    def read(cell: Cell) -> float:
+        if field.role == "material" and says_below_detection(cell):
+            return math.nan
+        value, own = parse_number(cell, mark)
+        return convert(value, own or unit, wanted, field)
+
+    return cells.read(read, float, math.nan)
+
+
+def rough_numbers(cells: Cells) -> Array:
+    """Return the figures as written, NaN where unreadable, for comparing columns."""
+    mark = mark_shown([cells]) or "point"
+
+    def read(cell: Cell) -> float:
+        try:
+            return parse_number(cell, mark)[0]
+        except UnreadableCell:
+            return math.nan
+
+    return cells.read(read, float, math.nan)
+
+
+def parse_number(cell: Cell, mark: DecimalMark | None) -> tuple[float, Unit | None]:
+    if isinstance(cell, float):
+        return cell, None
+    if isinstance(cell, Percent):
+        return cell.shown, UNITS["%"]
+    if isinstance(cell, dt.date | dt.time | dt.timedelta):
+        raise UnreadableCell(
+            "is a date or a time, not a number. The spreadsheet may have changed what was typed: "
+            "format the column as numbers and type it again."
+        )
+    if len(cell) < 30 and _ORDINARY.fullmatch(cell):
+        return float(cell), None
+    match = NUMBER.fullmatch(plain(cell))
+    fitting = _marks(match) if match else []
+    if not match or not fitting or (match["unit"] and key(match["unit"]) not in UNIT_KEYS):
+        raise UnreadableCell(
+            "is not a number. Enter the number alone, such as 1.25, or leave the cell blank."
+        )
+    digits = match["digits"]
+    if mark is None and len(fitting) > 1 and _EITHER.fullmatch(digits):
+        raise UnreadableCell(
+            f"could be {digits.replace(',', '.')} or {re.sub('[.,]', '', digits)}. Give "
+            '--decimal-mark point (or comma), or set decimal_mark = "point" under [reading] in '
+            "site.toml."
+        )
+    used = mark if mark in fitting else fitting[0]
+    value = float(digits.translate(_TO_PYTHON[used]) + (match["power"] or ""))
+    if not math.isfinite(value):
+        raise UnreadableCell("is too large to be a measurement. Correct it.")
+    return value, UNIT_KEYS[key(match["unit"])] if match["unit"] else None
+
+
+def convert(value: float, unit: Unit | None, wanted: Unit | None, field: Field) -> float:
+    if unit is None or unit == wanted or field.role == "other" and (not wanted):
+        return value
+    if wanted is None and unit.dimension == "share":
+        wanted = UNITS["fraction"]
+    if wanted is None or unit.dimension.removeprefix("water ") != wanted.dimension:
+        raise UnreadableCell(f"is in {unit.symbol}, which is no unit of {field.name}. Correct it.")
+    return unit.to(wanted, value)
+
+
+def _marks(match: re.Match[str]) -> list[DecimalMark]:
+    digits = match["digits"]
+    if match["power"]:
+        digits += "0000" if "." in digits or "," in digits else ""
+    return [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(digits)]
+
+
+def _decimal_mark(
+    cells: Cells, field: Field, unit: Unit | None, notation: Notation
+) -> DecimalMark | None:
+    """Settle cells such as 1,250 by the nearest evidence, or return None to have the user asked."""
+    texts = (
+        plain(c)
+        for c in cells.distinct
+        if isinstance(c, str) and ("." in c or "," in c or not c.isascii())
+    )
+    open_cells = [
+        m[0] for text in texts if (m := _EITHER.match(text)) and not text[m.end() :][:1].isdigit()
+    ]
+    if not open_cells:
+        return None
+    if mark := mark_shown([cells]) or notation.shown:
+        return mark
+    has_comma = any("," in text for text in open_cells)
+    if notation.is_comma_separated and not has_comma:
+        return "point"
+    if notation.setting:
+        return notation.setting
+    if has_comma and any("." in text for text in open_cells):
+        return None
+    as_decimal: DecimalMark = "comma" if has_comma else "point"
+    as_thousands: DecimalMark = "point" if has_comma else "comma"
+    whole = [
+        float(c)
+        for c in cells.distinct
+        if isinstance(c, float) or (isinstance(c, str) and c.isdecimal())
+    ]
+    # Beside 850 and 920, 1,250 is no smaller than they are.
+    if len(whole) >= 2 and np.median(whole) >= 100:
+        return as_thousands
+    least = min(parse_number(text, as_thousands)[0] for text in open_cells)
+    is_impossible = (
+        field.high is not None and convert(least, unit, UNITS.get(field.unit), field) > field.high
+    )
+    return as_decimal if is_impossible else None

@@ -1,0 +1,199 @@
+"""Which column of the vocabulary each header of a table is, and in which unit."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from stopewatch.domain.units import UNITS
+from stopewatch.domain.vocabulary import (
+    AMOUNTS,
+    BINDERS,
+    FIELDS,
+    FILLERS,
+    MATERIALS,
+    OXIDE_LABELS,
+    Field,
+)
+from stopewatch.sheets.account import Account
+from stopewatch.sheets.cells import Look
+from stopewatch.sheets.headers import (
+    BINDER,
+    DATE,
+    LOAD,
+    PARTS,
+    RATIO,
+    SOME_RATIO,
+    STRENGTH,
+    dimensions,
+)
+from stopewatch.sheets.lexicon import IGNORE, INPUT, OWN, how_to_map, own_name
+from stopewatch.sheets.numbers import rough_numbers, unit_in_cells
+from stopewatch.sheets.tables import Column, Table, said
+from stopewatch.sheets.words import listed
+
+# Labs write these in one unit only, so a header may leave it out.
+_TAKEN_FOR_GRANTED = ("days", "%", "°C")
+_OTHER_UNITS = {"mm": ("cm", "in"), "µm": ("mm",), "MPa": ("kpa", "psi"), "kN": ("n", "lbf")}
+
+
+def with_unit(column: Column, account: Account) -> Column:
+    """Look for a unit that the header leaves out: in the cells, then in the site's mappings."""
+    meaning = column.meaning
+    if not meaning or not dimensions(meaning.quantity) or meaning.quantity == RATIO:
+        return column
+    if not meaning.unit and (unit := unit_in_cells(column.cells)):
+        if meaning.quantity == "cement" and unit.dimension == "share":
+            meaning = replace(meaning, quantity=BINDER)
+        if unit.dimension in dimensions(meaning.quantity):
+            meaning = replace(meaning, unit=unit)
+    if not meaning.unit or meaning.quantity == BINDER:
+        meaning = account.lexicon.precedent(meaning) or meaning
+    return replace(column, meaning=meaning)
+
+
+def settle(table: Table, account: Account) -> list[tuple[Column, Field]]:
+    """Pair each usable column, but for strengths and bare dates, with its field."""
+    columns = [
+        with_unit(column, account)
+        for column in table.columns
+        if column.quantity not in ("", IGNORE, STRENGTH, DATE)
+    ]
+    columns = _binder_as_cement(table, columns, account)
+    settled, open_columns = [], []
+    for column in columns:
+        if field := field_of(column, columns, account):
+            settled.append((column, field))
+        elif not column.cells.is_empty:
+            open_columns.append(column)
+    _ask(table, open_columns, {field.name for _, field in settled}, account)
+    return settled
+
+
+def _binder_as_cement(table: Table, columns: list[Column], account: Account) -> list[Column]:
+    """`Binder (kg)` is the total where its parts are listed, and otherwise the only binder."""
+    has_parts = any(column.quantity in BINDERS for column in columns)
+    kept = []
+    for column in columns:
+        meaning = column.meaning
+        if meaning and meaning.quantity == BINDER and not _is_share(column):
+            if has_parts:
+                continue
+            if meaning.unit:
+                account.note(table, f"{column.label!r} is the only binder, so it counts as cement.")
+                column = replace(column, meaning=replace(meaning, quantity="cement"))
+        kept.append(column)
+    return kept
+
+
+def _is_share(column: Column) -> bool:
+    return bool(column.meaning and column.meaning.unit and column.meaning.unit.dimension == "share")
+
+
+def field_of(column: Column, columns: list[Column], account: Account) -> Field | None:
+    quantity, unit = column.quantity, column.meaning and column.meaning.unit
+    if quantity.startswith(OWN):
+        return account.settings.field(quantity.removeprefix(OWN))
+    if quantity == INPUT:
+        is_number = column.cells.share(Look.NUMBER) > 0.5 or column.cells.is_empty
+        kind = "number" if is_number else "category"
+        return Field(own_name(column.label), column.label, "other", kind, is_input=True)
+    if quantity == PARTS:
+        return FIELDS["cement_parts"]
+    if quantity in MATERIALS:
+        return FIELDS[f"{quantity}_{_basis(column, columns, account)}"] if unit else None
+    field = FIELDS.get(quantity)
+    if field is None or unit or not field.unit or quantity == "cement_grade":
+        return field
+    # Solids and silica are never under 1%, so figures that small raise the question of fractions.
+    witness = "sio2_pct" if quantity in OXIDE_LABELS else quantity
+    if witness in ("solids_pct", "sio2_pct") and any(
+        other.quantity == witness and not said(other).unit and _are_fractions(other)
+        for other in columns
+    ):
+        return None
+    return field if field.unit in _TAKEN_FOR_GRANTED else None
+
+
+def _are_fractions(column: Column) -> bool:
+    figures = rough_numbers(column.cells)
+    return bool((figures > 0).any() and not (figures > 1).any())
+
+
+def _basis(column: Column, columns: list[Column], account: Account) -> str:
+    """Masses in g and kg must end on one scale, or their proportions would be nonsense."""
+    units = {c.label: c.meaning.unit for c in columns if c.quantity in MATERIALS and c.meaning}
+    dimension = getattr(units[column.label], "dimension", "").removeprefix("water ")
+    if dimension != "mass":
+        return "kg_m3" if dimension == "dosage" else "parts"
+    declared = [name for name in account.settings.fields if name in AMOUNTS]
+    own = [name for name in declared if AMOUNTS[name] == column.quantity]
+    scales = [suffix for name in own or declared if (suffix := name.split("_")[-1]) in ("g", "kg")]
+    scales = scales or [
+        "g" if unit.size == UNITS["g"].size else "kg"
+        for unit in units.values()
+        if unit and unit.dimension.endswith("mass")
+    ]
+    return Counter(scales).most_common(1)[0][0]
+
+
+def _ask(table: Table, columns: list[Column], known: set[str], account: Account) -> None:
+    """Refuse where leaving a column out would falsify the mix; otherwise leave it and say so."""
+    declared = {AMOUNTS.get(name, name) for name in account.settings.fields}
+    weighed = {AMOUNTS[name] for name in known if name in AMOUNTS}
+    has_dose = {RATIO, "binder_pct"} & known or (weighed & set(BINDERS) and weighed & set(FILLERS))
+    amounts = [column for column in columns if column.quantity in MATERIALS]
+    for column in columns:
+        label, quantity = column.label, column.quantity
+        is_needed = quantity in declared and (quantity not in known or quantity in MATERIALS)
+        if quantity in (BINDER, SOME_RATIO) and has_dose:
+            continue
+        if quantity == BINDER:
+            is_needed = _is_share(column) or bool(declared & {RATIO, "binder_pct"})
+            text = (
+                f"Column {label!r} does not say whether it is a percentage of all dry solids "
+                "(binder_pct) or of the tailings alone (binder_pct_of_tailings). "
+                + how_to_map(label, "binder_pct", "binder_pct_of_tailings", "cement_kg_m3")
+            )
+        elif quantity == SOME_RATIO:
+            is_needed = RATIO in declared
+            text = f"Column {label!r} does not say what it is a ratio of. " + how_to_map(
+                label, RATIO, "tailings_binder_ratio", "fly_ash:cement:tailings", IGNORE
+            )
+        elif quantity in MATERIALS:
+            group = [c for c in amounts if c.quantity != "superplasticizer"]
+            group = group if column in group else [column]
+            is_needed |= bool(weighed) and quantity != "superplasticizer"
+            first = group[0]
+            text = (
+                f"No unit is given for {listed([repr(c.label) for c in group])}. "
+                + how_to_map(
+                    first.label,
+                    *(f"{first.quantity}_{u}" for u in ("kg_m3", "kg", "g", "parts")),
+                    IGNORE,
+                )
+                + (" The others then take the same unit." if len(group) > 1 else "")
+            )
+        else:
+            is_needed |= quantity in ("solids_pct", "sio2_pct")
+            text = f"No unit is given for {label!r}. " + how_to_map(label, *unit_choices(quantity))
+        if is_needed:
+            account.object(text)
+        elif quantity == LOAD and table.having(STRENGTH):
+            continue
+        else:
+            account.note(table, f"Left unused. {text}")
+            if quantity not in (*FIELDS, "superplasticizer"):
+                account.questions.append(text)
+
+
+def unit_choices(name: str) -> list[str]:
+    stem, unit = name.rsplit("_", 1)[0], FIELDS[name].unit
+    others = ("fraction",) if unit == "%" else _OTHER_UNITS.get(unit, ())
+    return [name, *(f"{stem}_{other}" for other in others), IGNORE]
+
+
+def are_same(one: np.ndarray, other: np.ndarray, share: float = 1.0, within: float = 0.02) -> bool:
+    """Say whether two columns of figures agree, but for rounding, wherever both are filled."""
+    both = ~np.isnan(one) & ~np.isnan(other)
+    return not both.any() or np.isclose(one[both], other[both], rtol=within).mean() >= share

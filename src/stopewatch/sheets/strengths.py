@@ -1,0 +1,263 @@
+"""Which columns of a table are specimens, at which age and in which unit; and which are means."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from stopewatch.domain.units import Unit
+from stopewatch.sheets.account import Account
+from stopewatch.sheets.cells import Array, Look
+from stopewatch.sheets.headers import LOAD, STRENGTH, Meaning, details, is_another_measure
+from stopewatch.sheets.lexicon import IGNORE, how_to_map
+from stopewatch.sheets.numbers import rough_numbers, unit_in_cells
+from stopewatch.sheets.quantities import are_same, unit_choices, with_unit
+from stopewatch.sheets.tables import Column, Table, said
+from stopewatch.sheets.words import UNIT_KEYS, key, listed, phrases
+
+# Real sheets have a few means that were mistyped.
+_MOSTLY = 0.7
+_GRADING_LIKE = re.compile(r"d(10|20|25|30|50|60|75|80|90)")
+
+
+@dataclass(frozen=True)
+class Test:
+    """The columns of one age. An age of None is given by each row."""
+
+    age_days: float | None
+    specimens: list[Column]
+    mean: Column | None = None
+
+
+def has_own_age(table: Table) -> bool:
+    dates = {column.quantity for column in table.having("cast_date", "test_date", "date")}
+    return bool(table.having("age_days")) or len(dates) >= 2
+
+
+def with_ages(table: Table) -> Table:
+    """Settle what the rest of the header row says about `UCS 28`, `D90` and a bare `Mean`."""
+    has_day_headers = any(
+        re.fullmatch(r"d\d+", key(c.label)) and not _GRADING_LIKE.fullmatch(key(c.label))
+        for c in table.having(STRENGTH)
+    )
+    bare = [c for c in table.having(STRENGTH, LOAD) if said(c).age_days is None]
+    numbers = {said(column).number or 0 for column in bare} - {0}
+    is_counting = numbers <= set(range(1, len(numbers) + 2))
+    are_ages = not is_counting and (max(numbers) >= 7 or not has_own_age(table))
+    columns: list[Column] = []
+    for column in table.columns:
+        meaning = column.meaning
+        if (
+            meaning
+            and not (meaning.unit or meaning.is_mapped)
+            and _GRADING_LIKE.fullmatch(key(column.label))
+        ):
+            if has_day_headers:
+                age = float(key(column.label)[1:])
+                column = replace(column, meaning=Meaning(STRENGTH, age_days=age, is_implied=True))
+            elif column.quantity == STRENGTH:
+                column = replace(column, meaning=None)
+        elif meaning and column.quantity in (STRENGTH, LOAD) and meaning.age_days is None:
+            left = columns[-1] if columns and columns[-1].quantity == column.quantity else None
+            if are_ages and meaning.number is not None:
+                column = column.amended(age_days=meaning.number, number=None)
+            elif left and (meaning.statistic or column.heading.is_blank):
+                column = column.amended(age_days=said(left).age_days)
+            elif meaning.statistic and meaning.is_implied and not meaning.unit:
+                column = replace(column, meaning=None)
+        columns.append(column)
+    return replace(table, columns=columns)
+
+
+def age_in_titles(table: Table) -> float | None:
+    """A sheet or a block per age, such as `28 days`, needs no age column."""
+    ages = {details(text).age_days for text in (table.grid.sheet, *table.titles)} - {None}
+    return ages.pop() if len(ages) == 1 else None
+
+
+def find_tests(table: Table, account: Account, *, can_use_loads: bool) -> list[Test]:
+    columns = [c for c in table.having(STRENGTH) if said(c).statistic != "spread"]
+    columns = _one_layout(table, columns, account)
+    loads = [with_unit(c, account) for c in table.having(LOAD) if not said(c).statistic]
+    by_age: dict[float | None, list[Column]] = defaultdict(list)
+    for column in columns:
+        by_age[said(column).age_days].append(column)
+    tests = {age: _test(table, age, group, account) for age, group in by_age.items()}
+    for age in dict.fromkeys(said(load).age_days for load in loads):
+        test = tests.get(age)
+        is_only_mean = test and all(said(c).statistic for c in test.specimens)
+        if (test is None and (age is not None or not columns)) or (is_only_mean and can_use_loads):
+            own = [load for load in loads if said(load).age_days == age]
+            tests[age] = Test(age, own, test.specimens[0] if test and len(own) > 1 else None)
+    _object_to_headless(table, account)
+    return _with_units(table, list(tests.values()), account)
+
+
+def _is_faint(column: Column) -> bool:
+    return said(column).is_implied and not said(column).unit
+
+
+def _one_layout(table: Table, columns: list[Column], account: Account) -> list[Column]:
+    """Ages come from the headers or from the rows, never from both."""
+    aged = [column for column in columns if said(column).age_days is not None]
+    plain = [column for column in columns if column not in aged]
+    if not aged or not plain:
+        return columns
+    if all(_is_faint(c) or said(c).statistic or said(c).is_loose for c in plain):
+        return aged
+    if has_own_age(table) and all(map(_is_faint, aged)):
+        return plain
+    account.object(
+        f"Column {aged[0].label!r} names an age but {plain[0].label!r} does not, so one may repeat "
+        "the other. Say which to leave out. " + how_to_map(aged[0].label, IGNORE)
+    )
+    return plain
+
+
+def _test(table: Table, age: float | None, columns: list[Column], account: Account) -> Test:
+    firm = [column for column in columns if not said(column).is_loose]
+    is_any_firm = any(not _is_faint(column) for column in firm)
+    for column in (column for column in columns if column not in firm):
+        fate = "was left unused beside plainer ones" if is_any_firm else "was read as the strength"
+        account.note(table, f"{column.label!r} {fate}.")
+    columns = firm if is_any_firm else columns
+    means = [column for column in columns if said(column).statistic]
+    numbered = [c for c in columns if c not in means and said(c).number is not None]
+    plain = _without_repeats([c for c in columns if c not in means + numbered], account)
+    numbers = list(dict.fromkeys(said(column).number for column in numbered))
+    numbered = [
+        column
+        for number in numbers
+        for column in _without_repeats([c for c in numbered if said(c).number == number], account)
+    ]
+    if numbered and (plain or means):
+        summary = (plain or means)[0]
+        is_first_of_them = plain and (1 not in numbers or numbered[0].label == f"{summary.label}.1")
+        is_their_mean = _is_mean(summary, numbered)
+        if all(map(_is_faint, numbered)) and not is_their_mean:
+            # `Cube 1` to `Cube 3` may as well be masses or loads.
+            numbered = []
+        elif is_first_of_them:
+            numbered, plain = plain + numbered, []
+        elif plain and not is_their_mean:
+            account.object(
+                f"Column {summary.label!r} is not the mean of {listed([repr(c.label) for c in numbered])}. "
+                "If it is one more specimen, number its header too; if not, leave it out. "
+                + how_to_map(summary.label, IGNORE)
+            )
+        elif is_their_mean and said(summary).unit:
+            numbered = [c.amended(unit=said(c).unit or said(summary).unit) for c in numbered]
+    if numbered:
+        return Test(age, numbered, (plain + means)[0] if plain or means else None)
+    if len(plain) > 2 and len(table.rows) > 1 and _is_mean(plain[-1], plain[:-1], 1.0, 0.003):
+        if not are_same(rough_numbers(plain[0].cells), rough_numbers(plain[1].cells), within=0):
+            return Test(age, plain[:-1], plain[-1])
+    if plain:
+        return Test(age, plain, means[0] if means and len(plain) > 1 else None)
+    return Test(age, _without_repeats(means, account))
+
+
+def _figures(column: Column, *, is_scaled: bool) -> Array:
+    unit = said(column).unit
+    return rough_numbers(column.cells) * (unit.size if unit and is_scaled else 1)
+
+
+def _is_mean(
+    summary: Column, specimens: list[Column], share: float = _MOSTLY, within: float = 0.03
+) -> bool:
+    is_scaled = all(said(column).unit for column in (summary, *specimens))
+    figures = pd.DataFrame([_figures(column, is_scaled=is_scaled) for column in specimens])
+    stated = _figures(summary, is_scaled=is_scaled)
+    # A sheet's formula may give 0 until its specimens are broken.
+    stated = np.where(stated > 0, stated, np.nan)
+    return are_same(stated, figures.mean().to_numpy(), share, within) or (
+        share < 1 and are_same(stated, figures.median().to_numpy(), share, within)
+    )
+
+
+def _without_repeats(columns: list[Column], account: Account) -> list[Column]:
+    """Columns for one specimen are replicates if they share a header, else one result twice."""
+    mapped = [column for column in columns if said(column).is_mapped]
+    named = [column for column in columns if not _is_faint(column)]
+    blanks = [column for column in mapped if column.heading.is_blank]
+    columns = columns if blanks == mapped and blanks else mapped or named or columns
+    first = [c for c in columns if key(c.label) == key(columns[0].label) or c in blanks]
+    others = [column for column in columns if column not in first]
+    if all(said(column).unit == said(columns[0]).unit for column in columns) and mapped:
+        return columns
+    for other in others:
+        is_scaled = bool(said(other).unit and said(first[0]).unit)
+        figures = _figures(other, is_scaled=is_scaled)
+        twins = (_figures(column, is_scaled=is_scaled) for column in first)
+        if not any(
+            are_same(figures, twin, _MOSTLY) and not (np.isnan(twin) & (figures > 0)).any()
+            for twin in twins
+        ):
+            account.object(
+                f"Columns {first[0].label!r} and {other.label!r} both look like the strength, and "
+                "they differ. If they are replicates, number their headers; if not, leave one "
+                "out. " + how_to_map(other.label, IGNORE)
+            )
+    return first
+
+
+def _object_to_headless(table: Table, account: Account) -> None:
+    for left, column in zip(table.columns, table.columns[1:], strict=False):
+        is_headless = column.heading.is_blank and not column.meaning
+        is_beside = left.quantity == STRENGTH and column.heading.index == left.heading.index + 1
+        if is_headless and is_beside:
+            n_left, n_own = (
+                (c.cells.looks[c.cells.codes] == Look.NUMBER).sum() for c in (left, column)
+            )
+            if n_own > n_left / 2:
+                account.object(
+                    f"There are figures but no header in {column.label}, so it may be a "
+                    f"replicate of {left.label!r}. Give it a header, or say what it is. "
+                    + how_to_map(column.label, *unit_choices(STRENGTH))
+                )
+
+
+def _with_units(table: Table, tests: list[Test], account: Account) -> list[Test]:
+    """A strength with no unit takes that of its fellows or of the title, and is never guessed."""
+    own = [with_unit(c, account) for test in tests for c in test.specimens]
+    stated = {said(c).unit for test in tests for c in test.specimens if c.quantity == STRENGTH}
+    stated = (stated - {None}) or {said(c).unit for c in own if c.quantity == STRENGTH} - {None}
+    shared = _unit_in_titles(table) if not stated else stated.pop() if len(stated) == 1 else None
+
+    def settled(column: Column, fellow: Unit | None) -> Column:
+        if column.quantity != STRENGTH:
+            return column
+        return with_unit(
+            column.amended(
+                unit=said(column).unit or (None if unit_in_cells(column.cells) else fellow)
+            ),
+            account,
+        )
+
+    done = []
+    for test in tests:
+        specimens = [settled(column, shared) for column in test.specimens]
+        unit = said(specimens[0]).unit if specimens[0].quantity == STRENGTH else None
+        mean = settled(test.mean, unit) if test.mean else None
+        done.append(Test(test.age_days, specimens, mean if mean and said(mean).unit else None))
+    lacking = [c for test in done for c in test.specimens if not said(c).unit]
+    if lacking:
+        account.object(
+            f"No unit is given for {listed([repr(column.label) for column in lacking])}. "
+            + how_to_map(lacking[0].label, *unit_choices(lacking[0].quantity))
+            + (" The others then take the same unit." if len(lacking) > 1 else "")
+        )
+    return done
+
+
+def _unit_in_titles(table: Table) -> Unit | None:
+    units = {
+        UNIT_KEYS[phrase]
+        for title in table.titles
+        if not is_another_measure(title) and not re.search(r"\d ?(?i:[mk]pa|psi|n/mm)", title)
+        for phrase in phrases(title) & UNIT_KEYS.keys()
+        if UNIT_KEYS[phrase].dimension == "stress"
+    }
+    return units.pop() if len(units) == 1 else None

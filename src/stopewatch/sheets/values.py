@@ -1,0 +1,260 @@
+"""One table, long or wide, as one row per strength value."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.vocabulary import FIELDS, Field
+from stopewatch.sheets.account import LAYOUTS, Account
+from stopewatch.sheets.breaks import says_below_detection, says_lost, says_too_soft
+from stopewatch.sheets.cells import Array, label_of, text_of
+from stopewatch.sheets.dates import complete_times
+from stopewatch.sheets.headers import LOAD, STRENGTH, is_export
+from stopewatch.sheets.lexicon import IGNORE, RESERVED, how_to_map
+from stopewatch.sheets.numbers import read_numbers
+from stopewatch.sheets.quantities import settle
+from stopewatch.sheets.records import (
+    Record,
+    absent_message,
+    as_frame,
+    enter,
+    read_records,
+    with_site_mix,
+)
+from stopewatch.sheets.strengths import Test, age_in_titles, find_tests, has_own_age
+from stopewatch.sheets.tables import Column, Table, said
+from stopewatch.sheets.words import listed
+
+_SIZES = ("area_mm2", "diameter_mm", "side_mm")
+# "<0.05" is below what the press can register; "<5" is no result at all.
+_SOFTEST_MEASURABLE_MPA = 0.2
+
+
+def read_values(table: Table, account: Account) -> tuple[pd.DataFrame, list[str]]:
+    """Return the values frame and the headers that were left unused."""
+    if not has_own_age(table) and not any(
+        said(c).age_days is not None for c in table.having(STRENGTH, LOAD)
+    ):
+        table = _with_title_age(table, account)
+    settled = settle(table, account)
+    reading = account.settings.reading
+    has_size = bool(
+        reading.diameter_mm or reading.side_mm or any(f.name in _SIZES for _, f in settled)
+    )
+    tests = find_tests(table, account, can_use_loads=has_size)
+    settled = _that_apply(table, settled, tests, account)
+    account.raise_objections(table)
+    records = read_records(table, settled, account)
+    account.raise_objections(table)
+
+    used = [c for test in tests for c in (*test.specimens, test.mean) if c]
+    taken = {c.heading.index for c in (*used, *(record.column for record in records))}
+    unused = [column for column in table.columns if column.heading.index not in taken]
+    is_own_export = is_export([column.label for column in table.columns])
+    unused = [column for column in unused if not (is_own_export and column.label in RESERVED)]
+    extras = _extras(unused, account)
+    for record in records:
+        enter(record, account)
+    parts = [
+        part
+        for test in tests
+        for part in _breaks(table, test, records, _remarked_soft(table, unused, tests), account)
+    ]
+    frame = pd.concat(parts).sort_index(kind="stable")
+    frame = frame.join(as_frame(extras, len(table.rows))).reset_index(drop=True)
+    frame, absent = with_site_mix(complete_times(frame), account)
+    has_mix = any(record.field.role == "mix" for record in records)
+    # Breaks of samples that are already registered need only their ids.
+    if absent and not is_own_export and (has_mix or "sample_id" not in frame):
+        raise StopewatchError(f"{table.place}: {absent_message(table, absent, account)}")
+    frame["age_days"] = frame.get("age_days", math.nan)
+    is_undated = (frame["state"] == "pending") & frame["age_days"].isna()
+    if is_undated.any():
+        rows = listed([str(row) for row in frame["source_row"][is_undated].unique()])
+        account.note(table, f"Not read, having neither a strength nor an age: row {rows}.")
+    return frame[~is_undated], [
+        c.label for c in unused if not c.heading.is_blank or c.label in extras
+    ]
+
+
+def _with_title_age(table: Table, account: Account) -> Table:
+    age = age_in_titles(table)
+    if age is None:
+        likely = [c.label for c in table.columns if not c.meaning and "time" in c.label.lower()]
+        account.object(
+            f"There is no age column (age_days) in row {table.header_row}, nor both a cast and a "
+            "test date. Add one, or say which header it is. "
+            f"{how_to_map(likely[0] if likely else 'HEADER', 'age_days')} {LAYOUTS}"
+        )
+        if not likely:
+            # What may not be a table at all would only raise more questions.
+            account.raise_objections(table)
+        return table
+    account.note(table, f"The age, {age:g} days, was taken from the title or the sheet's name.")
+    columns = [
+        replace(c, meaning=replace(said(c), age_days=age)) if c.quantity in (STRENGTH, LOAD) else c
+        for c in table.columns
+    ]
+    return replace(table, columns=columns)
+
+
+def _that_apply(
+    table: Table, settled: list[tuple[Column, Field]], tests: list[Test], account: Account
+) -> list[tuple[Column, Field]]:
+    """Drop what cannot be tied to a break, such as one test date for a row with several ages."""
+    scopes = [(test.age_days, said(column).number) for test in tests for column in test.specimens]
+    names = [field.name for _, field in settled]
+    kept = []
+    for column, field in settled:
+        age, number = said(column).age_days, said(column).number
+        if field.name == "target_mpa" and names.count("target_mpa") == 1:
+            column, age = replace(column, meaning=replace(said(column), age_days=None)), None
+        covered = [
+            scope for scope in scopes if age in (None, scope[0]) and number in (None, scope[1])
+        ]
+        if (
+            field.name == "specimen_id"
+            and len(covered) > 1
+            and "sample_id" not in names
+            and age is None
+        ):
+            account.note(table, f"{column.label!r} names several specimens, so it is their sample.")
+            field = FIELDS["sample_id"]
+        is_per_specimen = field.name in ("specimen_id", LOAD)
+        is_per_age = field.name in ("age_days", "test_date")
+        n_things = (
+            len(covered) if is_per_specimen else len({a for a, _ in covered}) if is_per_age else 1
+        )
+        if covered and n_things == 1:
+            kept.append((column, field))
+    return kept
+
+
+def _extras(unused: list[Column], account: Account) -> dict[str, Array]:
+    """Keep undeclared columns as text, under headers that no other column has."""
+    extras: dict[str, Array] = {}
+    for column in unused:
+        if column.quantity != IGNORE and not column.heading.is_blank:
+            name, n = column.label, 1
+            while name in extras or name in (*FIELDS, *RESERVED, *account.settings.fields):
+                n += 1
+                name = f"{column.label} ({n})"
+            extras[name] = column.cells.each(label_of)
+    return extras
+
+
+def _remarked_soft(table: Table, unused: list[Column], tests: list[Test]) -> Array:
+    """In a wide row, a remark does not say which age it is about."""
+    remarks = [column.cells.words(says_too_soft) for column in unused if len(tests) == 1]
+    return np.any([np.zeros(len(table.rows), dtype=bool), *remarks], axis=0)
+
+
+def _breaks(
+    table: Table, test: Test, records: list[Record], is_remarked: Array, account: Account
+) -> Iterator[pd.DataFrame]:
+    """Yield each specimen column's values, indexed by their row's position in the table."""
+    specimens = []
+    for column in test.specimens:
+        scopes = [(a, n) for a in (None, test.age_days) for n in (None, said(column).number)]
+        about = {r.field.name: r.values for scope in scopes for r in records if r.scope == scope}
+        if test.age_days is not None:
+            _check_age(table, column, about.get("age_days"))
+            about["age_days"] = np.full(len(table.rows), test.age_days)
+        specimens.append((column, about, *_strengths(table, column, about, account)))
+    is_blank = np.all([np.isnan(mpa) & ~soft & ~lost for *_, mpa, soft, lost in specimens], axis=0)
+    mean = _mean(test, account) if test.mean else None
+
+    for position, (column, about, mpa, is_soft, is_lost) in enumerate(specimens):
+        is_soft = is_soft | (is_remarked & (mpa == 0))
+        source = np.full(len(mpa), column.label, dtype=object)
+        is_kept = ~np.isnan(mpa) | is_soft
+        if position == 0:
+            is_kept |= is_blank
+            is_soft = is_soft | (is_blank & is_remarked)
+        if position == 0 and test.mean and mean is not None and (is_blank & (mean > 0)).any():
+            account.note(table, f"Where only {test.mean.label!r} is filled in, it is the value.")
+            mpa = np.where(is_blank, mean, mpa)
+            source[is_blank & (mean > 0)] = test.mean.label
+        if is_lost.any():
+            rows = listed([str(row) for row in table.rows[is_lost]])
+            account.note(
+                table, f"{column.label!r} has no value, being lost or untested, in row {rows}."
+            )
+        state = np.where(is_soft, "too_soft", np.where(np.isnan(mpa), "pending", "measured"))
+        arrays = about | {STRENGTH: np.where(is_soft, np.nan, mpa), "state": state.astype(object)}
+        arrays |= {} if mean is None else {"stated_mean_mpa": mean}
+        arrays["source_sheet"] = np.full(len(mpa), table.grid.sheet, dtype=object)
+        arrays |= {"source_row": table.rows, "source_column": source}
+        yield as_frame(arrays, len(mpa))[is_kept]
+
+
+def _mean(test: Test, account: Account) -> Array:
+    assert test.mean
+    cells = test.mean.cells
+    # Words in a column that is only a cross-check are no reason to refuse the file.
+    cells = cells.without(cells.words(lambda _: True))
+    account.columns[test.mean.label] = "stated_mean_mpa"
+    mean = read_numbers(cells, FIELDS[STRENGTH], said(test.mean).unit, account.notation)
+    return np.where(mean > 0, mean, np.nan)
+
+
+def _check_age(table: Table, column: Column, ages: Array | None) -> None:
+    expected = said(column).age_days or 0
+    if ages is not None and (differs := np.abs(ages - expected) > 0).any():
+        raise StopewatchError(
+            f"{table.place}, row {table.rows[differs][0]}: the age is {ages[differs][0]:g} days, but "
+            f"the header {column.label!r} says {expected:g}. Take the age out of that header, or "
+            "leave out the age column. " + how_to_map(table.having("age_days")[0].label, IGNORE)
+        )
+
+
+def _strengths(
+    table: Table, column: Column, about: dict[str, Array], account: Account
+) -> tuple[Array, Array, Array]:
+    """Return a specimen column's strengths in MPa, and where it was too soft or lost."""
+    cells, field, unit = column.cells, FIELDS[column.quantity], said(column).unit
+    account.use(column, field)
+    is_soft, is_lost = cells.words(says_too_soft), cells.words(says_lost)
+    is_below = cells.words(says_below_detection)
+    if is_below.any() and column.quantity == STRENGTH:
+        limits = cells.without(~is_below)
+        limits = replace(limits, distinct=[text_of(c).lstrip("<≤＜= ") for c in limits.distinct])
+        is_soft |= read_numbers(limits, field, unit, account.notation) <= _SOFTEST_MEASURABLE_MPA
+    figures = read_numbers(cells.without(is_soft | is_lost), field, unit, account.notation)
+    load_kn = about.get(LOAD)
+    if column.quantity == LOAD:
+        load_kn = about[LOAD] = figures
+        figures = np.full(len(figures), np.nan)
+    if load_kn is None:
+        return figures, is_soft, is_lost
+    if np.nanmax(load_kn, initial=0) > 0:
+        # A formula of load over area shows 0 until there is a load.
+        figures = np.where((figures == 0) & np.isnan(load_kn), np.nan, figures)
+    from_load = np.round(1000 * load_kn / _area_mm2(about, len(figures), account), 6)
+    is_wanted = np.isnan(figures) & ~np.isnan(load_kn) & ~is_soft & ~is_lost
+    if (is_wanted & ~np.isfinite(from_load)).any():
+        raise StopewatchError(
+            f"{table.place}, row {table.rows[is_wanted & ~np.isfinite(from_load)][0]} has a peak "
+            "load but no strength and no specimen size. Fill in a column 'Diameter (mm)' or 'Cube "
+            "side (mm)', give --diameter-mm or --side-mm, or set diameter_mm or side_mm under "
+            "[reading] in site.toml."
+        )
+    return np.where(is_wanted, from_load, figures), is_soft, is_lost
+
+
+def _area_mm2(about: dict[str, Array], n_rows: int, account: Account) -> Array:
+    reading = account.settings.reading
+    area = np.full(n_rows, np.nan)
+    for candidate in (
+        about.get("area_mm2", math.nan),
+        math.pi / 4 * np.abs(about.get("diameter_mm", math.nan)) ** 2,
+        np.abs(about.get("side_mm", math.nan)) ** 2,
+        math.pi / 4 * (reading.diameter_mm or math.nan) ** 2,
+        (reading.side_mm or math.nan) ** 2,
+    ):
+        area = np.where(np.isnan(area), candidate, area)
+    return np.where(area > 0, area, np.nan)

@@ -1,0 +1,40 @@
+"""Text reduced to what it says, whatever its case, accents, spacing or punctuation."""
+
+import re
+import unicodedata
+
+from stopewatch.domain.units import UNITS, Unit
+
+_TOKEN = re.compile(r"\d+(?:[.,]\d+)?|[a-z]+|%|[^\W\d_]")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+def tokens(text: str) -> list[str]:
+    """Split into words and numbers. Each character of a non-Latin script is a word."""
+    spaced = _CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", text))
+    letters = unicodedata.normalize("NFKD", spaced.casefold())
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return _TOKEN.findall(plain.replace("μ", "u").replace("n°", "no "))
+
+
+def key(text: str) -> str:
+    return "".join(tokens(text))
+
+
+def keys(terms: str) -> frozenset[str]:
+    """Return the keys of terms that are separated by `|`."""
+    return frozenset(map(key, terms.split("|")))
+
+
+def phrases(text: str) -> set[str]:
+    """Return the key of every run of up to four words, for finding a term within a text."""
+    words = tokens(text)
+    return {"".join(words[i : i + n]) for i in range(len(words)) for n in (1, 2, 3, 4)}
+
+
+def listed(items: list[str], most: int = 8) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+UNIT_KEYS: dict[str, Unit] = {k: unit for unit in UNITS.values() for k in keys(unit.spellings)}
