@@ -17,13 +17,13 @@ def run_flow(site: "Site", name: str, *arguments: object) -> Any:
     """Run `flows.<name>.<name>` on the right Prefect server."""
     from stopewatch.flows.runtime import prefect_api
 
-    with _showing_progress("Starting Prefect"), prefect_api(site):
+    with showing_progress("Starting Prefect"), prefect_api(site):
         flow = getattr(importlib.import_module(f"stopewatch.flows.{name}"), name)
         return flow(str(site.root), *arguments)
 
 
 @contextmanager
-def _showing_progress(first: str) -> Iterator[None]:
+def showing_progress(first: str) -> Iterator[None]:
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 

@@ -5,11 +5,14 @@ from stopewatch.warehouse.connection import Db
 from stopewatch.warehouse.rows import Row, fetch, fetch_one, insert, next_id, scalar, to_json
 
 # Until a model trained after "learn it" serves, the champion still predicts the old level.
+# Without dates no model can tell old from new, so a loss stays until new results outweigh the old.
 _ALARMS = """(
     SELECT alarms.* EXCLUDE chart, nullif(answer, 'reopen') AS answer, answered_at, who, reason,
         coalesce(answer, 'reopen') = 'reopen' AS is_open,
-        is_open OR answer = 'learn'
-            AND newest_model_id >= (SELECT arg_max(model_id, entry_id) FROM serving) AS in_force
+        is_open OR answer = 'learn' AND (
+            newest_model_id >= (SELECT arg_max(model_id, entry_id) FROM serving)
+            OR date IS NULL AND loss_fraction > 0
+        ) AS in_force
     FROM alarms LEFT JOIN (
         FROM alarm_answers QUALIFY entry_id = max(entry_id) OVER (PARTITION BY alarm_id)
     ) USING (alarm_id)
@@ -41,9 +44,9 @@ def summary(row: Row) -> Row:
     return {key: row[key] for key in shown} | dict(row["details"])
 
 
-def chart(db: Db, alarm_id: int) -> Row | None:
-    row = fetch_one(db, "SELECT chart FROM alarms WHERE alarm_id = ?", [alarm_id])
-    return row["chart"] if row else None
+def chart(db: Db, alarm_id: int) -> Row:
+    [row] = fetch(db, "SELECT chart FROM alarms WHERE alarm_id = ?", [alarm_id])
+    return dict(row["chart"])
 
 
 def add(db: Db, **cells: object) -> int:
@@ -76,6 +79,12 @@ def add_answer(db: Db, alarm_id: int, answer: str, *, who: str, reason: str, mes
 
 def answers(db: Db, alarm_id: int) -> list[Row]:
     return fetch(db, "FROM alarm_answers WHERE alarm_id = ? ORDER BY entry_id", [alarm_id])
+
+
+def count_decisions(db: Db) -> int:
+    """Return a number that grows whenever QA answers an alarm or accepts a reference."""
+    counts = "(SELECT count(*) FROM alarm_answers) + (SELECT count(*) FROM reference_periods)"
+    return int(scalar(db, f"SELECT {counts}"))
 
 
 def add_reference(db: Db, since: float, until: float, *, who: str, reason: str) -> None:

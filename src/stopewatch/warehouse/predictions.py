@@ -28,7 +28,9 @@ def add(db: Db, model_id: int, scores: pd.DataFrame) -> None:
 
 
 def load(db: Db) -> pd.DataFrame:
-    return db.execute("SELECT * EXCLUDE (made_at, model_id) FROM predictions").df()
+    """Return them with the flag as 0 or 1, which stays a number when unscored values join."""
+    columns = "* EXCLUDE (made_at, model_id, in_range) REPLACE (on_arrival::DOUBLE AS on_arrival)"
+    return db.execute(f"SELECT {columns} FROM predictions").df()
 
 
 def newest_batch(db: Db) -> int:

@@ -6,7 +6,8 @@ CREATE TABLE predictions (
     batch_id INTEGER NOT NULL,
     made_at TIMESTAMP NOT NULL,
     model_id INTEGER NOT NULL,
-    -- False for a value older than the first champion, whose prediction is a held-out one.
+    -- False where the champion already knew the test, as it knows all that came before the first
+    -- one. The prediction is then its held-out one.
     on_arrival BOOLEAN NOT NULL,
     predicted_mpa DOUBLE NOT NULL,
     lower_mpa DOUBLE NOT NULL,

@@ -1,0 +1,100 @@
+"""Monitoring, and QA's answers to it."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from stopewatch.cli.app import Reply, command, on_record, open_site
+from stopewatch.cli.flows import run_flow, showing_progress
+
+if TYPE_CHECKING:
+    from stopewatch.actions.standing import Standing
+
+_DAY = click.DateTime(["%Y-%m-%d"])
+_ANSWERED = {
+    "learn": "The next retrain follows the new level. Until then a loss still lowers predictions.",
+    "exclude": "Its samples stay out of training. If the change goes on, it will ring again.",
+    "reopen": "It is open again, and retraining waits for an answer.",
+}
+
+
+@command()
+def monitor(folder: Path) -> Reply:
+    """Check the latest results for drift and for a change of strength."""
+    return monitor_reply(run_flow(open_site(folder), "monitor"))
+
+
+def monitor_reply(standing: "Standing") -> Reply:
+    lines = [f"Status: {standing.status}"]
+    lines += [f"Alarm {alarm['alarm_id']}: {alarm['message']}" for alarm in standing.alarms]
+    lines += [*standing.reasons, f"Report: {standing.report}"]
+    return Reply("\n".join(lines), vars(standing))
+
+
+@command("alarms")
+def list_alarms(folder: Path) -> Reply:
+    """List every alarm with its answer, newest first."""
+    from stopewatch import warehouse
+    from stopewatch.warehouse import alarms
+
+    with warehouse.reading(open_site(folder).database) as db:
+        rows = [alarms.summary(row) for row in alarms.history(db)]
+    lines = [f"Alarm {r['alarm_id']} ({r['answer'] or 'open'}): {r['message']}" for r in rows]
+    return Reply("\n".join(lines) or "No alarm has been raised.", {"alarms": rows})
+
+
+@command()
+@click.argument("alarm_id", type=click.IntRange(1, 10**9))
+@click.argument("answer", type=click.Choice(list(_ANSWERED)))
+@on_record
+def answer(
+    folder: Path,
+    alarm_id: int,
+    answer: Literal["learn", "exclude", "reopen"],
+    who: str,
+    reason: str,
+) -> Reply:
+    """Answer an alarm: `learn` a changed process, `exclude` a bad lot or lab fault, or `reopen`."""
+    from stopewatch.actions import alarms
+
+    alarms.answer(open_site(folder), alarm_id, answer, who=who, reason=reason)
+    text = f"Alarm {alarm_id}: {answer}. {_ANSWERED[answer]}"
+    return Reply(text, {"alarm_id": alarm_id, "answer": answer})
+
+
+@command("accept-reference")
+@click.option("--from", "since", type=_DAY, help="First cast date (default: 120 samples back).")
+@click.option("--to", "until", type=_DAY, help="Last cast date (default: the latest sample).")
+@on_record
+def accept_reference(
+    folder: Path, since: datetime | None, until: datetime | None, who: str, reason: str
+) -> Reply:
+    """Accept a period as normal; later samples are checked for drift against it."""
+    from stopewatch.actions import alarms
+
+    days = since and since.date(), until and until.date()
+    count = alarms.accept_reference(open_site(folder), *days, who=who, reason=reason)
+    return Reply(f"The reference period now holds {count} samples.", {"samples": count})
+
+
+@command()
+@click.option(
+    "--retrain-every",
+    "every_days",
+    type=click.IntRange(1, 3650),
+    default=30,
+    metavar="DAYS",
+    help="Days between retrains (default: 30).",
+)
+@click.option("--recipes", default="", metavar="A,B", help="Instead of the site's own recipes.")
+def replay(folder: Path, every_days: int, recipes: str) -> Reply:
+    """Rerun the stored history in date order, changing nothing."""
+    from stopewatch.actions.replay import replay
+
+    with showing_progress("Loading the history"):
+        done = replay(open_site(folder), every_days, recipes.replace(",", " ").split())
+    lines = [f"{alarm['date']}  {alarm['title']}" for alarm in done.alarms]
+    lines.append(f"Alarms: {len(done.alarms)}. Retraining nights: {len(done.decisions)}.")
+    return Reply("\n".join([*lines, f"Report: {done.report}"]), vars(done))

@@ -1,0 +1,123 @@
+"""A dated history, rerun as the nights would have seen it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+
+import pandas as pd
+
+from stopewatch.domain.samples import combine_specimens
+from stopewatch.domain.settings import Settings
+from stopewatch.modelling.gate import judge
+from stopewatch.modelling.model import StrengthModel
+from stopewatch.modelling.tournament import TooLittleData, hold_tournament
+from stopewatch.monitoring.alarms import Alarm, follow, for_training, raise_alarm
+from stopewatch.monitoring.scores import broken_tests, score
+
+ANSWER_AFTER = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Decided:
+    date: date
+    decision: str
+    reason: str
+    recipe: str | None
+
+
+@dataclass
+class Replay:
+    """What the warehouse would hold, kept in memory. A test exists from its test date."""
+
+    tests: pd.DataFrame
+    training: pd.DataFrame
+    settings: Settings
+    champion: StrengthModel | None = None
+    alarms: list[Alarm] = field(default_factory=list)
+    decisions: list[Decided] = field(default_factory=list)
+    scored: pd.DataFrame = field(default_factory=pd.DataFrame)
+    _charted_until: date = date.min
+    _trained_on: object = None
+
+    @classmethod
+    def of(cls, values: pd.DataFrame, settings: Settings) -> "Replay":
+        """Take values with their times. Monitoring sees every specimen; training may not."""
+        values = values.sort_values("test_date", kind="stable")
+        tests = broken_tests(values, settings.inputs).drop(columns="on_arrival")
+        training = combine_specimens(values, settings.inputs, settings.validation.combine)
+        return cls(tests, training, settings)
+
+    def run(self, every_days: int, progress: Callable[[date], None] = lambda _: None) -> None:
+        first, last = self.tests["test_date"].min().date(), self.tests["test_date"].max().date()
+        for night in _nights(first, last, every_days):
+            progress(night)
+            self.monitor_until(night)
+            self.retrain(night)
+        self.monitor_until(last)
+
+    def monitor_until(self, night: date) -> None:
+        """Run the nights up to this one. The chart is causal, so quiet ones go by in one step."""
+        champion = self.champion
+        if champion is None:
+            return
+        known = self.tests[_by(self.tests, night)]
+        new = known[~known.index.isin(self.scored.index)]
+        if len(new):
+            scores = score(champion, new, self.scored)
+            self.scored = pd.concat([self.scored, new.assign(**scores)])
+        while not self.scored.empty:
+            waiting = [a.date + ANSWER_AFTER for a in self.alarms if a.answer is None and a.date]
+            today = min([night, *waiting])
+            scored = self.scored[_by(self.scored, today)]
+            fresh = ~_by(scored, self._charted_until)
+            if raised := raise_alarm(scored, self.alarms, fresh, self.settings):
+                # Results looked at again after an answer cannot ring before it was given.
+                answered = [a.date + ANSWER_AFTER for a in self.alarms if a.answer and a.date]
+                self.alarms.append(replace(raised, date=max([raised.date or today, *answered])))
+                continue
+            self._follow_and_answer(scored, today, champion)
+            if not waiting:
+                self._charted_until = today
+            if today not in waiting:
+                return
+
+    def retrain(self, night: date) -> None:
+        decision, reason = self._decide(night)
+        recipe = self.champion.recipe if self.champion else None
+        self.decisions.append(Decided(night, decision, reason, recipe))
+
+    def _follow_and_answer(self, scored: pd.DataFrame, today: date, model: StrengthModel) -> None:
+        for i, alarm in enumerate(self.alarms):
+            if alarm.answer is None:
+                alarm = follow(alarm, scored, self.alarms, model, self.settings)
+                is_due = alarm.date and alarm.date + ANSWER_AFTER <= today
+                self.alarms[i] = replace(alarm, answer="learn") if is_due else alarm
+
+    def _decide(self, night: date) -> tuple[str, str]:
+        usable = for_training(self.training[_by(self.training, night)], self.alarms)
+        if usable.hold_reason:
+            return "hold", usable.hold_reason
+        if self._trained_on == (seen := (len(usable.tests), usable.level_changes)):
+            return "skip", "No result has come since the last tournament."
+        try:
+            tournament = hold_tournament(
+                usable.tests,
+                self.settings.inputs,
+                self.settings.training,
+                level_changes=usable.level_changes,
+                champion_recipe=self.champion.recipe if self.champion else None,
+            )
+        except TooLittleData as error:
+            return "skip", str(error)
+        verdict = judge(tournament, self.champion)
+        self.champion, self._trained_on = verdict.model or self.champion, seen
+        return verdict.decision, verdict.reason
+
+
+def _nights(first: date, last: date, every_days: int) -> Iterator[date]:
+    for days in range(every_days, (last - first).days + 1, every_days):
+        yield first + timedelta(days=days)
+
+
+def _by(tests: pd.DataFrame, night: date) -> pd.Series:
+    return tests["test_date"] < pd.Timestamp(night + timedelta(days=1))

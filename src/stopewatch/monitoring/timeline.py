@@ -1,0 +1,46 @@
+"""One time axis for dated and undated samples, and stretches of it."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+
+_UNIX_ORDINAL = date(1970, 1, 1).toordinal()
+# So small that no run of undated samples reaches the next day.
+_DAYS_PER_VALUE = 1e-7
+
+
+def with_times(values: pd.DataFrame) -> pd.DataFrame:
+    """Return the values in order of arrival, with each sample's `time`.
+
+    That is its cast date as an ordinal. An undated sample comes just after whatever came before it.
+    """
+    always = ["cast_date", "test_date", "pour_id", "binder_lot"]
+    values = values.reindex(columns=list(dict.fromkeys([*values, *always])))
+    values = values.sort_values("value_id", ignore_index=True)
+    values[["cast_date", "test_date"]] = values[["cast_date", "test_date"]].astype("datetime64[s]")
+    sample = values.groupby("sample_key", sort=False)
+    day = ordinal(sample["cast_date"].transform("first"))
+    arrived = day.cummax().ffill().fillna(0) + _DAYS_PER_VALUE * values["value_id"]
+    first_arrived = arrived.groupby(values["sample_key"]).transform("first")
+    return values.assign(time=day.fillna(first_arrived))
+
+
+def ordinal(dates: pd.Series) -> pd.Series:
+    return (dates - pd.Timestamp(0)).dt.days + float(_UNIX_ORDINAL)
+
+
+def date_at(time: float) -> date | None:
+    """Return None for a time before the site's first dated sample."""
+    return date.fromordinal(int(time)) if time >= 1 else None
+
+
+@dataclass(frozen=True)
+class Span:
+    """The samples cast from `since` to `until`, both included; with no `until` it goes on."""
+
+    since: float
+    until: float | None = None
+
+    def holds(self, times: pd.Series) -> pd.Series:
+        return times.between(self.since, float("inf") if self.until is None else self.until)

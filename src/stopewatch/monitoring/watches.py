@@ -1,0 +1,138 @@
+"""What earns a watch: something has moved, but measured strength has not left the model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from stopewatch.domain.settings import Settings
+from stopewatch.modelling.calibration import LEVEL
+from stopewatch.modelling.model import StrengthModel
+from stopewatch.monitoring.alarms import Alarm, set_aside
+from stopewatch.monitoring.drift import Drift, Reference
+from stopewatch.monitoring.scores import log_error
+from stopewatch.monitoring.shift import FEWEST_RECENT, FEWEST_REFERENCE, mean_p_value
+from stopewatch.monitoring.wording import movement
+
+_SIGNIFICANCE = 0.002
+_COVERAGE_SAMPLES = 40
+# Any new sample may just pass the highest value so far; a fifth of the range is more than that.
+_FAR_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    # ok, watch or insufficient.
+    status: str
+    detail: str
+
+
+def drift_check(drift: Drift) -> Check:
+    name = "Drift"
+    if drift.drifted:
+        moves = [f"{c.title} {movement(c.reference, c.recent)}." for c in drift.drifted]
+        return Check(name, "watch", " ".join(moves))
+    if not drift.tested:
+        detail = (
+            f"Drift needs {FEWEST_REFERENCE} samples in the reference period and {FEWEST_RECENT} "
+            f"after them; there are {len(drift.reference)} and {len(drift.recent)}."
+        )
+        return Check(name, "insufficient", detail)
+    return Check(name, "ok", f"None of {len(drift.tested)} columns has moved from the reference.")
+
+
+def range_check(values: pd.DataFrame, champion: StrengthModel, settings: Settings) -> Check:
+    """Look at the latest tests, broken or due, that the champion was not trained on."""
+    name, trained = "Trained range", champion.held_out
+    latest = values.sort_values("time", kind="stable")["sample_key"].unique()
+    broken = values[values["state"] != "pending"].tail(3 * settings.monitoring.window_samples)
+    is_recent = values["sample_key"].isin(latest[-settings.monitoring.window_samples :])
+    # A break that is due at a new age matters once it is made.
+    due_at_new_age = (values["state"] == "pending") & ~values["age_days"].isin(trained["age_days"])
+    tests = values[(is_recent & ~due_at_new_age) | values.index.isin(broken.index)]
+    tests = tests.drop_duplicates(["sample_key", "age_days"])
+    outside = champion.out_of_range(tests)
+    is_new = ~tests["sample_key"].isin(trained["sample_key"])
+    n_new = tests.loc[is_new, "sample_key"].nunique()
+
+    found = []
+    for column in outside.columns[outside.any()]:
+        strays = tests[outside[column]].drop_duplicates("sample_key")
+        cells, known = strays[column].dropna(), trained[column].dropna()
+        title, count = settings.field(column).title, len(strays)
+        if cells.empty:
+            found += [f"{title} is blank in {count} samples"] * (count >= FEWEST_RECENT)
+        elif not pd.api.types.is_numeric_dtype(known):
+            found.append(f"{title} {cells.iloc[-1]} is new")
+        else:
+            beyond = np.maximum(known.min() - cells, cells - known.max())
+            is_far = beyond.max() > _FAR_SHARE * (known.max() - known.min()) or column == "age_days"
+            if is_far or count >= min(FEWEST_RECENT, max(2, n_new / 2)):
+                found.append(
+                    f"{title} reaches {cells[beyond.idxmax()]:.4g}, outside the trained "
+                    f"{known.min():.4g} to {known.max():.4g}"
+                )
+    new = tests[is_new].drop_duplicates("sample_key")
+    if not found and len(new) >= 3 and champion.in_range(new).mean() <= 1 / 3:
+        found.append("Most new samples combine their inputs unlike any trained on")
+    if found:
+        return Check(name, "watch", "; ".join(found) + ". Predictions there are extrapolations.")
+    return Check(name, "ok", "The latest samples are like those that the champion was trained on.")
+
+
+def coverage_check(points: pd.DataFrame) -> Check:
+    name = "Interval coverage"
+    recent = points[points["on_arrival"]].tail(_COVERAGE_SAMPLES)
+    if len(recent) < 10:
+        return Check(name, "insufficient", "Fewer than 10 samples have been scored on arrival.")
+    missed = int((~recent["ucs_mpa"].between(recent["lower_mpa"], recent["upper_mpa"])).sum())
+    # A model's intervals are themselves estimates: a few points short is no fault.
+    is_low = missed and bdtrc(missed - 1, len(recent), 1.2 * (1 - LEVEL)) < _SIGNIFICANCE
+    detail = (
+        f"{len(recent) - missed} of the last {len(recent)} samples broke inside "
+        f"their {LEVEL:.0%} interval."
+    )
+    return Check(name, "watch" if is_low else "ok", detail)
+
+
+def scatter_check(tests: pd.DataFrame, reference: Reference, settings: Settings) -> Check:
+    name = "Replicate scatter"
+    relative = (tests["spread_mpa"] / tests["ucs_mpa"]).where(tests["ucs_mpa"] > 0)
+    # The sample's latest test: a worn press or new moulds show in whatever is broken today.
+    by_sample = tests[["sample_key", "time"]].assign(relative=relative).dropna()
+    by_sample = by_sample.drop_duplicates("sample_key", keep="last")
+    window = settings.monitoring.window_samples
+    before, recent = (side["relative"] for side in reference.split(by_sample, window))
+    if len(before) < FEWEST_REFERENCE or len(recent) < FEWEST_RECENT:
+        return Check(name, "insufficient", "Too few tests have more than one specimen.")
+    p_value = mean_p_value(np.sqrt(before.to_numpy()), np.sqrt(recent.to_numpy())) / 2
+    is_wider = recent.mean() > 1.3 * before.mean() and p_value < _SIGNIFICANCE
+    detail = (
+        f"The specimens of a test differ by {recent.mean():.1%} of its strength, "
+        f"against {before.mean():.1%} in the reference period."
+    )
+    return Check(name, "watch" if is_wider else "ok", detail)
+
+
+def set_aside_check(scored: pd.DataFrame, alarms: Sequence[Alarm]) -> list[Check]:
+    """The chart skips what QA left out. While those are the newest results, say how they look."""
+    samples = scored.sort_values(["time", "age_days"]).drop_duplicates("sample_key").tail(6)
+    if samples.empty or not set_aside(samples, alarms).all():
+        return []
+    change = np.expm1(log_error(samples["ucs_mpa"], samples["predicted_mpa"]).median())
+    detail = (
+        f"The newest samples are all among those that QA left out, and broke {change:+.0%} from "
+        "their predictions. Nothing shows yet that the plant is back to normal."
+    )
+    return [Check("Samples left out", "watch", detail)]
+
+
+def silent_days(tests: pd.DataFrame, settings: Settings) -> float | None:
+    """Return how long this lab must be silent to earn a watch; None for an undated campaign."""
+    gaps = tests["test_date"].dropna().drop_duplicates().sort_values().tail(100).diff().dt.days
+    if gaps.notna().sum() < 3:
+        return None
+    return float(max(settings.monitoring.silent_days, 2 * gaps.quantile(0.9)))

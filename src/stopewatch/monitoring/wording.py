@@ -1,0 +1,130 @@
+"""An alarm in plain words: what changed, since when, by how much, where, and what changed with it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from stopewatch.domain.settings import Settings
+from stopewatch.monitoring.alarms import Alarm
+from stopewatch.monitoring.chart import chart_points
+from stopewatch.monitoring.drift import watched_columns
+from stopewatch.monitoring.shift import FEWEST_REFERENCE, shift_p_value
+from stopewatch.monitoring.timeline import Span, date_at
+
+_RECORDED = ("binder_lot", "material_source", "operator")
+_SUSPECT_SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class Account:
+    title: str
+    message: str
+    details: dict[str, Any]
+
+
+def describe(
+    alarm: Alarm, samples: pd.DataFrame, scored: pd.DataFrame, settings: Settings
+) -> Account:
+    """`samples` includes those not yet broken, whose pours are as much at risk."""
+    span, change = alarm.episode.span, alarm.episode.change_fraction
+    samples = samples.sort_values("time", kind="stable")
+    reach = alarm.covered if alarm.answer else span
+    affected = samples[reach.holds(samples["time"])]
+    points = chart_points(scored, alarm.breaks, settings.site.target_age_days)
+    measured = points[reach.holds(points["time"])].sort_values("time", kind="stable")
+    suspects = _suspects(samples[samples["time"] < span.since], measured, settings)
+    names = {name: _distinct(affected, name) for name in ("sample_key", "pour_id", "stope")}
+
+    lost = alarm.kind == "strength_loss"
+    size = max(-change if lost else change, 0)
+    when = _when(span, names["sample_key"])
+    ages = measured["age_days"].mode()
+    at_age = f" at {ages.iloc[0]:g} days" if len(ages) else ""
+    moved = ("fallen" if lost else "risen") + (" gradually" if alarm.episode.gradual else "")
+    sentences = [
+        f"Strength{at_age} has {moved} by about {size:.0%} against what the mixes should give, "
+        f"in samples {when}.",
+        "Later samples are back to normal." if span.until is not None else "",
+        f"Affected: {_count(len(affected), 'sample')}, {len(measured)} broken at that age so far"
+        + "".join(
+            f"; {_count(len(names[column]), noun)} ({listed(names[column])})"
+            for column, noun in (("pour_id", "pour"), ("stope", "stope"))
+            if names[column]
+        )
+        + ".",
+        f"Changed at that time: {'; '.join(suspects)}."
+        if suspects
+        else "No recorded lot, source, operator or input changed at that time.",
+    ]
+    details = {
+        "since": date_at(span.since),
+        "until": None if span.until is None else date_at(span.until),
+        "change_fraction": change,
+        "samples": names["sample_key"],
+        "pours": names["pour_id"],
+        "stopes": names["stope"],
+        "suspects": suspects,
+    }
+    title = f"Strength is {size:.0%} {'low' if lost else 'high'} in samples {when}"
+    return Account(title, " ".join(filter(None, sentences)), details)
+
+
+def listed(names: list[str], most: int = 4) -> str:
+    if len(names) <= most:
+        return ", ".join(names)
+    return f"{', '.join(names[: most - 1])} … {names[-1]}"
+
+
+def movement(reference: pd.Series, recent: pd.Series) -> str:
+    """Say how a column differs, for one that has been found to."""
+    if not pd.api.types.is_numeric_dtype(reference):
+        shares = [side.value_counts(normalize=True) for side in (recent, reference)]
+        level = shares[0].sub(shares[1], fill_value=0).idxmax()
+        now, then = (share.get(level, 0) for share in shares)
+        return f"is {level} in {now:.0%} of samples, against {then:.0%} before"
+    if abs(recent.mean() - reference.mean()) < reference.std() / 2:
+        now, then = (f"{side.min():.4g} to {side.max():.4g}" for side in (recent, reference))
+        return f"ranges from {now}, against {then} before"
+    return f"averages {recent.mean():.4g}, against {reference.mean():.4g} before"
+
+
+def _suspects(earlier: pd.DataFrame, affected: pd.DataFrame, settings: Settings) -> list[str]:
+    found = []
+    columns = [n for n in dict.fromkeys([*_RECORDED, *watched_columns(earlier, settings)])]
+    columns = [name for name in columns if name in earlier]
+    for name in columns:
+        before, after = earlier[name].dropna().tail(120), affected[name].dropna().head(40)
+        if before.empty or after.empty:
+            continue
+        title = settings.field(name).title
+        if name in _RECORDED and (new := _came_in(before, after)):
+            found.append(f"{title} {new} came in")
+        elif name != "binder_lot" and len(before) >= FEWEST_REFERENCE:
+            if shift_p_value(before, after) < _SUSPECT_SIGNIFICANCE / len(columns):
+                found.append(f"{title} {movement(before, after)}")
+    return found
+
+
+def _came_in(before: pd.Series, after: pd.Series) -> str | None:
+    """Return the value that most of the first affected samples have, if it was new just then."""
+    first = after.head(12)
+    value = first.mode().iloc[0]
+    is_new = (before.tail(40) == value).sum() <= min(3, len(before) / 4)
+    return str(value) if is_new and (first == value).mean() > 0.5 else None
+
+
+def _when(span: Span, sample_keys: list[str]) -> str:
+    since = date_at(span.since)
+    if since is None or span.since % 1:
+        first, last = sample_keys[:1] or ["?"], sample_keys[-1:] or ["?"]
+        return f"from {first[0]} " + ("on" if span.until is None else f"to {last[0]}")
+    return f"cast since {since}" if span.until is None else f"cast {since} to {date_at(span.until)}"
+
+
+def _distinct(frame: pd.DataFrame, name: str) -> list[str]:
+    return [str(value) for value in frame[name].dropna().unique()] if name in frame else []
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
