@@ -1,7 +1,6 @@
 """Figures of SHAP values. `shap_mpa` and `inputs` have the same rows and columns."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from stopewatch.reports.figures import BLUE, MUTED, RED, new_figure
+from stopewatch.reports.figures import BLUE, GREEN, MUTED, RED, new_figure
+from stopewatch.reports.panels import panels
 
 Titles = Callable[[str], str]
 
@@ -27,12 +27,16 @@ def shares(shap_mpa: pd.DataFrame) -> pd.Series:
 
 
 def shares_figure(shap_mpa: pd.DataFrame, title: Titles) -> Figure:
-    share = shares(shap_mpa)[::-1]
+    return bars_figure(shares(shap_mpa), title, "Share of mean |SHAP| (%)")
+
+
+def bars_figure(share: pd.Series, title: Titles, label: str) -> Figure:
+    share = share.sort_values()
     axes = _row_per_input(list(share.index), title)
     bars = axes.barh(range(len(share)), 100 * share, height=0.6)
     axes.bar_label(bars, [f"{part:.0%}" for part in share], padding=3)
     axes.margins(x=0.12)
-    axes.set_xlabel("Share of mean |SHAP| (%)")
+    axes.set_xlabel(label)
     return _figure_of(axes)
 
 
@@ -52,14 +56,22 @@ def beeswarm_figure(shap_mpa: pd.DataFrame, inputs: pd.DataFrame, title: Titles)
     return _figure_of(axes)
 
 
-def dependence_figure(shap_mpa: pd.DataFrame, inputs: pd.DataFrame, title: Titles) -> Figure:
-    """One panel for each leading input, coloured by the input that it interacts with most."""
-    names = [n for n in shares(shap_mpa).index if inputs[n].nunique() > 1][:MOST_PANELS]
-    across = min(max(len(names), 1), 3)
-    down = math.ceil(max(len(names), 1) / across)
-    figure = new_figure(11.5, 3.1 * down)
-    for position, name in enumerate(names, start=1):
-        axes = figure.add_subplot(down, across, position)
+def dependence_figure(
+    shap_mpa: pd.DataFrame,
+    inputs: pd.DataFrame,
+    title: Titles,
+    helps: Mapping[str, Sequence[tuple[float, float]]] | None = None,
+) -> Figure:
+    """One panel for each leading input, coloured by the input that it interacts with most.
+
+    Given `helps`, each input in it gets a panel, with those ranges shaded.
+    """
+    leading = [n for n in shares(shap_mpa).index if inputs[n].nunique() > 1][:MOST_PANELS]
+    helps = helps or dict.fromkeys(leading, ())
+    figure, grid = panels(len(helps))
+    for axes, (name, ranges) in zip(grid, helps.items(), strict=True):
+        for low, high in ranges:
+            axes.axvspan(low, high, color=GREEN, alpha=0.1, linewidth=0)
         partner = interacting_input(name, shap_mpa, inputs)
         known = inputs[name].notna()
         _dots(axes, inputs[name][known], shap_mpa[name][known], inputs[partner][known], size=14)
