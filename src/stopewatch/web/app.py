@@ -17,8 +17,9 @@ from starlette.middleware.sessions import SessionMiddleware
 from stopewatch import web
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.web.guard import Guard
+from stopewatch.web.rendering import templates
 from stopewatch.web.server import Server
-from stopewatch.web.visit import Visit, templates
+from stopewatch.web.visit import Visit
 
 # A route that takes a file sets its own limit.
 MAX_BODY_BYTES = 1_000_000
@@ -31,9 +32,10 @@ def create_app(
     wake: Callable[[], None] = lambda: None,
     healthy: Callable[[], bool] = lambda: True,
     prefect_url: str | None = None,
+    retrain_now: Callable[[], None] | None = None,
 ) -> FastAPI:
     """Return the app for a site. `wake` is called whenever work has been stored for the flows."""
-    server = Server(folder, host, wake, prefect_url)
+    server = Server(folder, host, wake, prefect_url, retrain_now)
     app = FastAPI(
         title="Stopewatch",
         version=version("stopewatch"),

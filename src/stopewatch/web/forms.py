@@ -10,9 +10,11 @@ from datetime import date
 from starlette.datastructures import FormData, QueryParams, UploadFile
 
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.vocabulary import Field
 
 MAX_TEXT_LENGTH = 2000
 _THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2},\d{3}")
+_RATIO = re.compile(r"1\s*[:：]\s*([1-9]\d{0,2}(?:[.,]\d+)?)")
 
 
 class Form:
@@ -60,6 +62,26 @@ class Form:
         except ValueError:
             self.errors[name] = "Give a date as year-month-day, such as 2026-03-31."
             return None
+
+    def column(self, field: Field, *, required: bool = False) -> float | date | str | None:
+        """Read one of the site's columns, refusing what is impossible for it."""
+        if field.kind == "date":
+            return self.day(field.name, required=required)
+        if field.kind != "number":
+            return " ".join(self.text(field.name, required=required).split()) or None
+        ratio = _RATIO.fullmatch(self.text(field.name))
+        if ratio and field.name.endswith("binder_tailings_ratio"):
+            value: float | None = 1 / float(ratio[1].replace(",", "."))
+        else:
+            value = self.number(field.name, required=required)
+        if value is not None and field.low is not None and value < field.low:
+            self.errors[field.name] = (
+                f"This cannot be under {field.low:g} {field.unit}".strip() + "."
+            )
+        if value is not None and field.high is not None and value > field.high:
+            most = f"{field.high:g} {field.unit}".strip()
+            self.errors[field.name] = f"This cannot be over {most}. Check the unit."
+        return value
 
     def ticked(self, name: str) -> list[str]:
         return [value for value in self.sent.getlist(name) if isinstance(value, str)]

@@ -16,11 +16,17 @@ from stopewatch.web.throttle import Throttle
 
 class Server:
     def __init__(
-        self, folder: Path | str, host: str, wake: Callable[[], None], prefect_url: str | None
+        self,
+        folder: Path | str,
+        host: str,
+        wake: Callable[[], None],
+        prefect_url: str | None,
+        retrain_now: Callable[[], None] | None,
     ) -> None:
         self.host = host
         self.wake = wake
         self.prefect_url = prefect_url
+        self.retrain_now = retrain_now
         self.throttle = Throttle()
         self.settings_problem = ""
         self._site = Site.open(folder)

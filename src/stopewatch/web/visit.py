@@ -8,32 +8,24 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, HTTPException, Path, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
-from jinja2 import ChoiceLoader, Environment, PackageLoader
 from starlette.datastructures import FormData
 
 from stopewatch.actions import accounts
 from stopewatch.domain.site import Site
-from stopewatch.reports import page
 from stopewatch.warehouse import Row
 from stopewatch.web import navigation
 from stopewatch.web.forms import Form
+from stopewatch.web.rendering import templates
 from stopewatch.web.server import Server
 
 PAGE_ROWS = 50
 _LAST_PAGE = 10**6
-
-
-@cache
-def templates() -> Environment:
-    loaders = [PackageLoader("stopewatch.web"), PackageLoader("stopewatch.reports")]
-    return page.environment().overlay(loader=ChoiceLoader(loaders), auto_reload=False)
 
 
 @dataclass
@@ -59,6 +51,10 @@ class Visit:
         session["seen"] = int(time.time())
         form = Form(request.query_params)
         return cls(request, server, site, account, not directory.accounts, form)
+
+    @property
+    def posted(self) -> bool:
+        return self.request.method == "POST"
 
     def may(self, role: str) -> bool:
         return self.is_open or bool(self.account and accounts.allows(self.account["role"], role))
@@ -128,7 +124,7 @@ def _needs(role: str | None) -> Callable[[Request], AsyncIterator[Visit]]:
         visit = await run_in_threadpool(Visit.of, request)
         if role and not visit.may(role):
             raise _refusal(visit, role)
-        if request.method != "POST":
+        if not visit.posted:
             yield visit
             return
         # The body is read only now, so that a stranger cannot make us store an upload.
@@ -147,7 +143,7 @@ def _refusal(visit: Visit, role: str) -> HTTPException:
             403, f"This needs the {needed} role, and yours is {has}. Your QA lead can change that."
         )
     url = visit.request.url
-    if visit.request.method == "POST":
+    if visit.posted:
         return HTTPException(401, "You are signed out, so nothing was saved. Sign in and retry.")
     back = f"{url.path}?{url.query}" if url.query else url.path
     return HTTPException(303, headers={"Location": "/login?" + urlencode({"next": back})})
@@ -168,6 +164,13 @@ def _stamp(account: Row) -> str:
     return hashlib.sha256(account["password_hash"].encode()).hexdigest()[:16]
 
 
+def found(row: Row | None, what: str) -> Row:
+    if row is None:
+        raise HTTPException(404, f"There is no such {what}. Check the address.")
+    return row
+
+
+RecordId = Annotated[int, Path(ge=1, lt=2**31)]
 Anyone = Annotated[Visit, Depends(_needs(None))]
 Viewer = Annotated[Visit, Depends(_needs("viewer"))]
 Lab = Annotated[Visit, Depends(_needs("lab"))]

@@ -1,0 +1,25 @@
+"""The reports' Jinja environment, with the web app's templates and filters laid over it."""
+
+from functools import cache
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader
+
+from stopewatch.domain.cells import shown
+from stopewatch.reports import page, validation
+
+
+@cache
+def templates() -> Environment:
+    loaders = [PackageLoader("stopewatch.web"), PackageLoader("stopewatch.reports")]
+    environment = page.environment().overlay(loader=ChoiceLoader(loaders), auto_reload=False)
+    environment.filters = environment.filters | {
+        "cell": lambda value: shown(value) or page.MISSING,
+        "in_full": in_full,
+        "summary": validation.summary,
+    }
+    return environment
+
+
+def in_full(value: object) -> str:
+    """Write a cell for a form's field, where rounding it would change what is saved."""
+    return f"{value:.15g}" if isinstance(value, float) else shown(value)
