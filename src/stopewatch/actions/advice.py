@@ -1,0 +1,141 @@
+"""Forecasts for a site, and the standing one that its pages show."""
+
+import hashlib
+import io
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+
+from stopewatch import warehouse
+from stopewatch.actions import champion
+from stopewatch.actions.results import as_declared, blended
+from stopewatch.advice.forecast import forecast_samples, roll_up
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.files import write_whole
+from stopewatch.domain.locks import locked
+from stopewatch.domain.site import Site
+from stopewatch.warehouse import Row, advice, alarms, models, results
+
+_AT_RISK_COLUMNS = [
+    "pour_id", "stope", "sample_id", "sample_key", "samples", "cast_date", "due_date", "age_days",
+    "target_mpa", "predicted_mpa", "lower_mpa", "upper_mpa", "p_target", "likely_date", "note",
+]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Forecast:
+    model_id: int
+    age_days: float
+    loss_fraction: float
+    # Says that the forecast is lowered, if it is.
+    note: str
+    samples: pd.DataFrame
+
+    @property
+    def pours(self) -> pd.DataFrame:
+        return roll_up(self.samples, ["pour_id", "stope"])
+
+    @property
+    def stopes(self) -> pd.DataFrame:
+        return roll_up(self.samples, ["stope"])
+
+
+def forecast(
+    site: Site, age_days: float | None = None, target_mpa: float | None = None
+) -> Forecast:
+    """Forecast each sample not yet broken at that age; by default, the age of the site's targets."""
+    settings, served = site.settings, champion.serving(site)
+    age_days = settings.site.target_age_days if age_days is None else age_days
+    with warehouse.reading(site.database) as db:
+        stored, analyses = (
+            advice.of_unbroken_samples(db, age_days),
+            results.accepted(db, "analysis"),
+        )
+    samples = forecast_samples(
+        served.model,
+        blended(as_declared(stored, settings), analyses),
+        age_days,
+        target_mpa=target_mpa,
+        usual_target_mpa=settings.site.target_mpa,
+        settings=settings.design,
+        combine=settings.validation.combine,
+    )
+    return Forecast(served.model_id, age_days, served.loss_fraction, served.note, samples)
+
+
+def refresh_forecast(site: Site) -> None:
+    """Bring the standing forecast up to date, so that no page has to wait for it."""
+    _standing(site)
+
+
+def standing_forecast(site: Site) -> Forecast:
+    """Return `forecast(site)`, from the stored copy if nothing behind it has changed."""
+    stored = _standing(site)
+    if stored["problem"]:
+        raise StopewatchError(stored["problem"])
+    samples = pd.read_json(io.StringIO(stored["samples"]), orient="table")
+    return Forecast(**stored["about"], samples=samples)
+
+
+def pours_at_risk(site: Site) -> list[Row]:
+    """Return the pours that may miss their target, weakest first; none if there is no forecast.
+
+    A sample that names no pour stands for its own. Dates are ISO text, and blanks are None.
+    """
+    return list(_standing(site)["at_risk"])
+
+
+def _standing(site: Site) -> dict[str, Any]:
+    path = site.state / "forecast.json"
+
+    def if_current(basis: str) -> dict[str, Any] | None:
+        with suppress(OSError, ValueError):
+            stored: dict[str, Any] = json.loads(path.read_bytes())
+            return stored if stored["basis"] == basis else None
+        return None
+
+    if stored := if_current(_basis(site)):
+        return stored
+    with locked(site.state / "forecast.lock"):
+        # Read before the forecast is made, so that a change meanwhile leaves it out of date.
+        basis = _basis(site)
+        if stored := if_current(basis):
+            return stored
+        stored = {"basis": basis, **_to_store(site)}
+        # A full disk costs only the saving of time.
+        with suppress(OSError):
+            write_whole(path, json.dumps(stored).encode())
+    return stored
+
+
+def _basis(site: Site) -> str:
+    """Digest everything that the standing forecast depends on."""
+    with warehouse.reading(site.database) as db:
+        serving = models.champion(db) or {}
+        state = [results.revision(db), alarms.open_loss(db)]
+    state += [serving.get("model_id"), serving.get("sha256")]
+    described = [state, site.settings.model_dump_json(), version("stopewatch")]
+    return hashlib.sha256(repr(described).encode()).hexdigest()
+
+
+def _to_store(site: Site) -> dict[str, Any]:
+    try:
+        made = forecast(site)
+    except StopewatchError as error:
+        return {"problem": str(error), "at_risk": []}
+    # A sample that was broken later is no longer waiting for anything.
+    waiting = made.samples[~(made.samples["break_age_days"] > made.age_days)]
+    pours = roll_up(waiting.assign(pour=waiting["pour_id"].fillna(waiting["sample_key"])), ["pour"])
+    at_risk = pours.loc[pours["at_risk"].astype(bool), _AT_RISK_COLUMNS]
+    for name in ("cast_date", "due_date", "likely_date"):
+        at_risk[name] = pd.to_datetime(at_risk[name]).dt.strftime("%Y-%m-%d")
+    return {
+        "problem": "",
+        "about": {name: value for name, value in vars(made).items() if name != "samples"},
+        "samples": made.samples.to_json(orient="table", index=False),
+        "at_risk": json.loads(at_risk.to_json(orient="records")),
+    }

@@ -1,0 +1,123 @@
+"""The search of a tested region for the cheapest mix that is strong enough."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from stopewatch.advice.region import Region, blends
+from stopewatch.modelling.arrays import Floats
+from stopewatch.modelling.model import StrengthModel
+
+FIRST_ROUND = 240
+ROUNDS = 6
+PER_ROUND = 60
+PARENTS = 4
+# Pairs of neighbours that a mix's strength is averaged over, and how far off they lie at least
+# and at most, where each control's tested range is 1.
+NEIGHBOUR_PAIRS = 4
+NEIGHBOURHOOD = (0.04, 0.25)
+# Strength grows at least as the cube root of cost, so at this rate a shortfall never pays.
+SHORTFALL_PENALTY = 3
+
+
+@dataclass(frozen=True)
+class Assurance:
+    """The strength that a mix's next test reaches with some confidence."""
+
+    model: StrengthModel
+    region: Region
+    age_days: float
+    confidence: float
+
+    def own_mpa(self, points: Floats) -> Floats:
+        rows = self.region.space.rows(points, self.age_days)
+        return np.asarray(self.model.quantile_mpa(rows, 1 - self.confidence), dtype=float)
+
+    def assured_mpa(self, points: Floats) -> Floats:
+        """Believe no mix to be stronger than its neighbours are on average.
+
+        A search homes in on a model's errors, such as the near side of a tree's step between two
+        tested doses. The farther a mix is from a tested one, the wider the average.
+        """
+        radius = np.clip(2 * self.region.distance(points), *NEIGHBOURHOOD)
+        around = np.maximum(points + radius[:, None] * self._offsets[:, None, :], 0)
+        mpa = self.own_mpa(np.vstack([points, *around])).reshape(-1, len(points))
+        return np.asarray(np.minimum(mpa[0], mpa[1:].mean(axis=0)))
+
+    @cached_property
+    def _offsets(self) -> Floats:
+        """Opposite pairs of steps along the region, so that a slope averages to nothing."""
+        scaled = self.region.tested / self.region.widths
+        _, spread, axes = np.linalg.svd(scaled - scaled.mean(axis=0), full_matrices=False)
+        # Evenly spaced along each axis, in another order for each.
+        lengths = np.linspace(-1, 1, 2 * NEIGHBOUR_PAIRS + 1)[NEIGHBOUR_PAIRS + 1 :] - 0.125
+        signs = (-1) ** np.arange(NEIGHBOUR_PAIRS)
+        along = np.column_stack([np.roll(lengths * signs**i, i) for i in range(len(axes))])
+        steps = along * (spread / max(spread[0], 1e-12)) @ axes * self.region.widths
+        return np.vstack([steps, -steps])
+
+
+def search(
+    assurance: Assurance, target_mpa: float, objective: Callable[[Floats], Floats]
+) -> tuple[Floats, pd.DataFrame]:
+    """Return every point tried, with its `objective` and `assured_mpa`; none if none is allowed."""
+    region, rng = assurance.region, np.random.default_rng(0)
+    corners = region.corners(region.tested, rng)
+    points, tried = corners[:0], pd.DataFrame({"objective": [], "assured_mpa": []})
+    if not len(corners):
+        return points, tried
+    ends = _promising(corners, assurance, objective, rng)
+    fresh = np.vstack([ends, blends(ends, corners, rng.uniform(size=FIRST_ROUND - len(ends)), rng)])
+    for round_ in range(ROUNDS + 1):
+        fresh = region.supported(fresh)
+        if len(fresh):
+            scores = {"objective": objective(fresh), "assured_mpa": assurance.assured_mpa(fresh)}
+            points = np.vstack([points, fresh])
+            tried = pd.concat([tried, pd.DataFrame(scores)], ignore_index=True)
+        if tried.empty:
+            break
+        parents = points[_best(tried, target_mpa)]
+        towards = np.vstack([ends, points[front(tried)]])
+        shares = 0.6**round_ * rng.uniform(size=PER_ROUND * 2 // 3) ** 2
+        between = rng.uniform(size=PER_ROUND // 3)
+        fresh = np.vstack(
+            [blends(parents, towards, shares, rng), blends(parents, parents, between, rng)]
+        )
+    return points, tried
+
+
+def front(tried: pd.DataFrame) -> pd.Index:
+    """Return the mixes that are stronger than every cheaper one, cheapest first."""
+    strength = tried.sort_values(["objective", "assured_mpa"], ascending=[True, False])[
+        "assured_mpa"
+    ]
+    return strength.index[strength > strength.cummax().shift(fill_value=-np.inf)]
+
+
+def _promising(
+    corners: Floats,
+    assurance: Assurance,
+    objective: Callable[[Floats], Floats],
+    rng: np.random.Generator,
+) -> Floats:
+    """Return the outermost corners, and those that give most strength for their cost."""
+    directions = rng.normal(size=(corners.shape[1], FIRST_ROUND // 4))
+    outermost = corners[np.unique((corners / assurance.region.widths @ directions).argmax(axis=0))]
+    some = np.vstack([outermost, rng.permutation(corners)[: 2 * FIRST_ROUND]])
+    scores = pd.DataFrame({"objective": objective(some), "assured_mpa": assurance.own_mpa(some)})
+    return np.vstack([outermost, some[rng.permutation(front(scores))[: FIRST_ROUND // 4]]])
+
+
+def _best(tried: pd.DataFrame, target_mpa: float) -> pd.Index:
+    """Return the cheapest mixes that pass and those that nearly do; if none does, the strongest."""
+    passing = tried[tried["assured_mpa"] >= target_mpa]
+    if passing.empty:
+        return tried.nlargest(PARENTS, "assured_mpa").index
+    short = np.maximum(target_mpa / np.maximum(tried["assured_mpa"], 1e-9), 1)
+    penalised = tried["objective"] * short**SHORTFALL_PENALTY
+    cheaper = tried[tried["objective"] < passing["objective"].min()]
+    near = penalised[cheaper.index].nsmallest(PARENTS // 2).index
+    return passing.nsmallest(PARENTS, "objective").index.union(near)

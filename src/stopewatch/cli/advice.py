@@ -1,0 +1,183 @@
+"""Commands that answer the engineer's questions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from stopewatch.cli.app import FILE, F, Reply, command, open_site
+from stopewatch.domain.errors import StopewatchError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from stopewatch.actions.advice_mixes import Adviser
+    from stopewatch.advice.checks import Given
+
+AGE = click.option(
+    "--age", "age_days", type=float, metavar="DAYS", help="Default: site.target_age_days."
+)
+GIVEN = click.option(
+    "--set", "typed", multiple=True, metavar="NAME=VALUE", help="Give an input. May be repeated."
+)
+
+
+def target(default: str) -> Callable[[F], F]:
+    return click.option("--target-mpa", type=float, metavar="X", help=f"Default: {default}.")
+
+
+def brief(function: F) -> F:
+    confidence = click.option(
+        "--confidence", type=float, metavar="P", help="Of one test passing. Default: 0.9."
+    )
+    return AGE(target("site.target_mpa")(confidence(GIVEN(function))))
+
+
+@command()
+@AGE
+@target("each sample's own, or else site.target_mpa")
+@click.option("--out", type=FILE, metavar="CSV", help="Where to write a row for each sample.")
+def forecast(
+    folder: Path, age_days: float | None, target_mpa: float | None, out: Path | None
+) -> Reply:
+    """Forecast the samples not yet broken at an age, from the champion and their early breaks."""
+    from stopewatch.actions import advice
+    from stopewatch.actions.results import write_table
+    from stopewatch.advice.forecast import LABEL
+    from stopewatch.reports.advice_text import forecast_text
+
+    made = advice.forecast(open_site(folder), age_days, target_mpa)
+    samples, pours, stopes = made.samples, made.pours, made.stopes
+    if out:
+        basis = f"{made.note} {LABEL}".strip()
+        write_table(samples.drop(columns="sample_key").assign(forecast_note=basis), out)
+    text = forecast_text(samples, pours, stopes, made.age_days)
+    tables = {"samples": _records(samples), "pours": _records(pours), "stopes": _records(stopes)}
+    return Reply(
+        _joined(text, made.note, LABEL, f"Written to {out}." if out else ""),
+        vars(made) | tables | {"label": LABEL, "out": out},
+    )
+
+
+@command()
+@brief
+@click.option("--moisture-pct", type=float, help="Water in the tailings, as % of their wet mass.")
+@click.option("--batch-kg", type=float, help="Default: a tonne, or a cubic metre of a kg/m³ mix.")
+def design(
+    folder: Path,
+    age_days: float | None,
+    target_mpa: float | None,
+    confidence: float | None,
+    typed: Sequence[str],
+    moisture_pct: float | None,
+    batch_kg: float | None,
+) -> Reply:
+    """Find the cheapest mix in the tested region that reaches a target with a stated confidence."""
+    from stopewatch.advice.breakdown import nearest_tested
+    from stopewatch.reports.advice_text import design_text
+
+    adviser, given = _asked(folder, typed)
+    made = adviser.design(adviser.brief(age_days, target_mpa, confidence, given))
+    mix, served = made.mix, adviser.served
+    batch = adviser.batch(mix, moisture_pct, batch_kg) if mix else None
+    nearest = nearest_tested(served.model, mix.row) if mix else None
+    figures = ("predicted_mpa", "lower_mpa", "upper_mpa", "p_target", "binder_kg", "cost", "co2_kg")
+    data = {
+        "mix": {n: v for n, v in mix.inputs.items() if n != "age_days"} if mix else None,
+        **{name: getattr(mix, name, None) for name in figures},
+        "reason": f"{made.reason} {served.note}".strip(),
+        **asdict(made.brief),
+        "per": made.basis,
+        "shortfall_mpa": made.shortfall_mpa,
+        "strongest": made.strongest,
+        "in_use": made.in_use,
+        "saving": made.saving,
+        "batch": vars(batch) | {"weights": _records(batch.weights)} if batch else None,
+        "curve": _records(made.curve),
+        "nearest": None if nearest is None else _records(nearest),
+    }
+    text = design_text(adviser.site.settings, made, batch, nearest)
+    return _reply(adviser, text, data)
+
+
+@command()
+@brief
+@click.option("--count", type=int, default=4, show_default=True, help="How many mixes to suggest.")
+@click.option("--out", type=FILE, metavar="FILE", help="The sheet for the lab: .csv or .xlsx.")
+def trials(
+    folder: Path,
+    age_days: float | None,
+    target_mpa: float | None,
+    confidence: float | None,
+    typed: Sequence[str],
+    count: int,
+    out: Path | None,
+) -> Reply:
+    """Suggest the mixes whose testing would most sharpen a design, as a sheet for the lab."""
+    from stopewatch.actions.results import write_table
+    from stopewatch.reports.advice_text import trials_text
+
+    adviser, given = _asked(folder, typed)
+    made = adviser.trials(adviser.brief(age_days, target_mpa, confidence, given), count)
+    then = "Add --out FILE for a sheet that the lab can fill in."
+    if out:
+        write_table(made.sheet, out)
+        then = f"Fill in the blanks in {out}, then take it in with `stopewatch ingest`."
+    text = _joined(trials_text(adviser.site.settings, made.mixes), then)
+    return _reply(adviser, text, {"trials": _records(made.mixes), "out": out})
+
+
+@command()
+@click.argument("file", type=FILE, required=False)
+@click.option("--row", type=click.IntRange(1), default=1, help="Which mix of FILE, from 1.")
+@AGE
+@target("none")
+@GIVEN
+def explain(
+    folder: Path,
+    file: Path | None,
+    row: int,
+    age_days: float | None,
+    target_mpa: float | None,
+    typed: Sequence[str],
+) -> Reply:
+    """Show one prediction's SHAP breakdown and nearest tested mixes: of --set inputs, or in FILE."""
+    from stopewatch.reports.advice_text import breakdown_text
+
+    if file and typed:
+        raise click.UsageError("Give the mix either in FILE or with --set, not both.")
+    adviser, given = _asked(folder, typed)
+    mix = adviser.row_of(file, row, age_days) if file else adviser.row(given, age_days)
+    made = adviser.explain(mix, target_mpa)
+    tables = {"effects": _records(made.effects), "nearest": _records(made.nearest)}
+    return _reply(adviser, breakdown_text(adviser.site.settings, made), vars(made) | tables)
+
+
+def _asked(folder: Path, typed: Sequence[str]) -> tuple["Adviser", "Given"]:
+    from stopewatch.actions.advice_mixes import Adviser
+    from stopewatch.advice.checks import parse_inputs
+
+    site, pairs = open_site(folder), [text.partition("=") for text in typed]
+    for name, _, value in pairs:
+        if not value.strip():
+            raise StopewatchError(f"--set {name} has no value. Write it as --set solids_pct=75.")
+    given = parse_inputs({name.strip(): value for name, _, value in pairs}, site.settings)
+    return Adviser.at(site), given
+
+
+def _reply(adviser: "Adviser", text: str, data: dict[str, Any]) -> Reply:
+    served = adviser.served
+    about = {"model_id": served.model_id, "loss_fraction": served.loss_fraction}
+    return Reply(_joined(served.note, text), data | about | {"note": served.note})
+
+
+def _joined(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _records(table: "pd.DataFrame") -> list[dict[str, Any]]:
+    dates = {name: table[name].dt.date for name in table.select_dtypes("datetime")}
+    cells = table.assign(**dates).astype(object)
+    return list(cells.where(table.notna(), None).to_dict("records"))
