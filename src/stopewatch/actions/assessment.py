@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stopewatch import expectations
-from stopewatch.actions.results import as_declared, blended
+from stopewatch.actions.results import as_declared, blended, typed
 from stopewatch.domain.cells import changes_between, describe_changes, plain_ids
 from stopewatch.domain.materials import ANALYSED
 from stopewatch.domain.reconcile import Plan, reconcile, reconcile_analyses
@@ -31,7 +31,7 @@ class Record:
     stored: pd.DataFrame
     history: pd.DataFrame
     analyses: pd.DataFrame
-    # The (value_id, rule, column) of each hold that QA has been shown.
+    # The (lineage_id, rule, column) of each hold that QA has been shown.
     known_holds: set[tuple[int, str, str]]
     named_book: int | None = None
     seen_before: bool = False
@@ -75,7 +75,7 @@ def as_rows(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     rows = table.drop(columns=extra).assign(extras=results.packed(table[extra]))
     rows = rows.reindex(columns=list(dict.fromkeys([*rows, "sample_id", "cast_date", "age_days"])))
     rows = rows.assign(sample_ref=plain_ids(rows["sample_id"]))
-    return as_declared(rows.reset_index(drop=True), settings)
+    return typed(rows.reset_index(drop=True), settings)
 
 
 def look_up(db: Db, rows: pd.DataFrame, name: str = "", content: bytes = b"") -> Record:
@@ -114,11 +114,24 @@ def assess(
         )
     if record.seen_before:
         # An old copy lacks what came after it, which has not vanished.
-        plan = replace(plan, vanished=plan.vanished[:0])
-    return judge(rows, replace(record, stored=stored), plan, settings, today)
+        plan = replace(plan, vanished=[])
+    return _judge(rows, replace(record, stored=stored), plan, settings, today)
 
 
-def judge(
+def assess_retyped(
+    rows: pd.DataFrame, record: Record, settings: Settings, today: date
+) -> Assessment:
+    """Assess stored rows that QA has corrected, as if their earlier versions had never been."""
+    stored, history = (
+        frame[~frame["lineage_id"].isin(rows["lineage_id"])].reset_index(drop=True)
+        for frame in (record.stored, record.history)
+    )
+    record = replace(record, stored=as_declared(stored, settings), history=history)
+    plan = Plan(np.full(len(rows), "new", dtype=object), np.full(len(rows), -1))
+    return _judge(rows, record, plan, settings, today)
+
+
+def _judge(
     rows: pd.DataFrame, record: Record, plan: Plan, settings: Settings, today: date
 ) -> Assessment:
     """Complete and validate the rows that `plan` would store."""
@@ -231,7 +244,7 @@ def _news(
 ) -> list[Finding]:
     """Of a duplicate, keep only the holds that its added cells have caused."""
     fate, adds = rows["fate"].to_numpy(), rows["adds_cells"].to_numpy()
-    value_id = partners["value_id"].to_numpy()
+    lineage_id = partners["lineage_id"].to_numpy()
     return [
         f
         for f in found
@@ -239,7 +252,7 @@ def _news(
         or (
             adds[f.position]
             and f.severity == "hold"
-            and (value_id[f.position], f.rule, f.column) not in record.known_holds
+            and (lineage_id[f.position], f.rule, f.column) not in record.known_holds
         )
     ]
 

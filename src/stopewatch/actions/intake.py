@@ -59,8 +59,7 @@ def receive(
     site: Site, content: bytes, name: str, *, who: str, channel: Channel, key: str | None = None
 ) -> int:
     """Store a file durably as pending. Sending it again with the same `key` stores it once."""
-    if len(content) > sheets.MAX_BYTES:
-        raise StopewatchError(f"{name} is over {sheets.MAX_BYTES / 1e6:.0f} MB. Split it up.")
+    sheets.check_size(len(content), name)
     with warehouse.transaction(site.database) as db:
         return files.add(db, content, name, who=who, channel=channel, key=key)
 

@@ -49,21 +49,25 @@ def blended(frame: pd.DataFrame, analyses: pd.DataFrame) -> pd.DataFrame:
     return blend(frame, analyses.reindex(columns=[*analyses, *missing]))
 
 
+def typed(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Give rows every column of `site.toml`, and each column the type of its kind."""
+    values = rows.reindex(columns=list(dict.fromkeys([*rows, *settings.fields])))
+    for name in values.columns.intersection([*FIELDS, *settings.fields, "analysed_on"]):
+        kind = "date" if name == "analysed_on" else settings.field(name).kind
+        values[name] = _as_kind(values[name], kind)
+    return values
+
+
 def as_declared(stored: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Give stored rows every column of `site.toml`, also one declared after they arrived."""
-    values = stored.reindex(columns=list(dict.fromkeys([*stored, *settings.fields])))
-    for name in values.columns.intersection([*FIELDS, *settings.fields]):
-        values[name] = _as_kind(values[name], settings.field(name).kind)
-    if "analysed_on" in values:
-        values["analysed_on"] = _as_kind(values["analysed_on"], "date")
+    """Type stored rows, and read the columns that were declared after they arrived."""
+    values = typed(stored, settings)
     extras = results.unpacked(values["extras"])
-    if not extras.empty:
-        for name, cells in sheets.read_kept(extras, settings).items():
-            field = settings.field(name)
-            if field.kind == "number":
-                # These cells were only text when they arrived, so no rule has seen them.
-                cells = cells.where(cells == cells.clip(field.low, field.high))
-            values[name] = values[name].fillna(cells) if name in values else cells
+    for name, cells in sheets.read_kept(extras, settings).items():
+        field = settings.field(name)
+        if field.kind == "number":
+            # These cells were only text when they arrived, so no rule has seen them.
+            cells = cells.where(cells == cells.clip(field.low, field.high))
+        values[name] = values[name].fillna(cells)
     return values
 
 
@@ -124,7 +128,8 @@ def _as_kind(cells: pd.Series, kind: str) -> pd.Series:
     if kind == "number":
         return pd.to_numeric(cells, errors="coerce").astype(float)
     if kind == "date":
-        return pd.to_datetime(cells, errors="coerce", format="ISO8601").astype("datetime64[us]")
+        dates = pd.to_datetime(cells, errors="coerce", format="ISO8601", cache=False)
+        return dates.astype("datetime64[us]")
     if cells.dtype == float:
         # A column of codes that was first declared as a number.
         return cells.map("{:.15g}".format, na_action="ignore").astype("str")

@@ -4,17 +4,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from stopewatch import expectations, warehouse
 from stopewatch.actions import assessment, storing
+from stopewatch.actions.assessment import Assessment
 from stopewatch.actions.intake import file_state
-from stopewatch.actions.results import as_declared
+from stopewatch.actions.results import as_declared, typed
 from stopewatch.domain.cells import changes_between, describe_changes, plain_ids
 from stopewatch.domain.corrections import corrected
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.domain.reconcile import Plan
 from stopewatch.domain.site import Site
 from stopewatch.warehouse import Db, audit, results, review
 from stopewatch.warehouse.rows import Row
@@ -105,53 +104,70 @@ def reject(site: Site, value_ids: Sequence[int], *, who: str, reason: str) -> No
 
 
 def correct(
-    site: Site, value_id: int, changes: Mapping[str, object], *, who: str, reason: str
+    site: Site,
+    value_id: int,
+    changes: Mapping[str, object],
+    *,
+    who: str,
+    reason: str,
+    whole_sample: bool = False,
 ) -> int:
-    """Store a new version with these cells changed, and return its id. It must pass every hold."""
+    """Store a new version with these cells changed, and return its id. It must pass every hold.
+
+    With `whole_sample`, the other values and pending breaks of its sample change with it.
+    """
     settings = site.settings
+    if whole_sample and (own := {"ucs_mpa", "specimen_id", "age_days", "test_date"} & set(changes)):
+        raise StopewatchError(f"{min(own)} is one specimen's. Correct it on that value alone.")
     with storing.sole_editor(site):
         with warehouse.reading(site.database) as db:
-            [row], others = _current(db, [value_id])
-            old = as_declared(results.by_id(db, [value_id]), settings)
+            siblings = review.same_sample(db, value_id) if whole_sample else []
+            rows, others = _current(db, [value_id, *siblings])
+            old = as_declared(results.by_id(db, _ids(rows)), settings)
             new = corrected(old, changes, settings)
-            new = as_declared(new.assign(sample_ref=plain_ids(new["sample_id"])), settings)
+            new = typed(new.assign(sample_ref=plain_ids(new["sample_id"])), settings)
             record = assessment.look_up(db, new)
-        # The other versions must not lend the row a cell that the correction has blanked.
-        stored = as_declared(record.stored, settings)
-        stored = stored[stored["lineage_id"] != row["lineage_id"]]
-        history = record.history[record.history["lineage_id"] != row["lineage_id"]]
-        record = replace(record, stored=stored.reset_index(drop=True), history=history)
-        plan = Plan(np.array(["new"], dtype=object), np.array([-1]), np.array([], dtype=np.intp))
-        assessed = assessment.judge(new, record, plan, settings, site.today())
-        # QA has already accepted whatever a value in use was once held for.
-        excused = record.known_holds if row["status"] == "accepted" else set()
-        for finding in assessed.findings:
-            answered = (value_id, finding.rule, finding.column) in excused
-            if finding.severity == "hold" and (finding.column in changes or not answered):
-                raise StopewatchError(
-                    f"Value {value_id} is unchanged, as it would be held again "
-                    f"({finding.rule}): {finding.message}"
-                )
-        rows = assessed.rows.assign(status="accepted", lineage_id=row["lineage_id"])
+        assessed = assessment.assess_retyped(new, record, settings, site.today())
+        _refuse_holds(assessed, old, changes)
+        assessed = replace(assessed, rows=assessed.rows.assign(status="accepted"))
         with warehouse.transaction(site.database) as db:
-            [new_id] = storing.add_rows(db, replace(assessed, rows=rows), {})["value_id"].tolist()
+            new_ids = storing.add_rows(db, assessed, {})["value_id"].tolist()
             live = [other for other in others if other["status"] in ("accepted", "held")]
-            _replace(db, [row, *live], who=who, reason=reason)
-            review.change(db, [new_id], "correct", who=who, reason=reason, query=None)
-            cells = new[new.columns.difference(results.BOOKKEEPING)].iloc[0].to_dict()
-            said = describe_changes(changes_between(old.iloc[0].to_dict(), cells), settings)
-            subject = f"value {value_id}, now {new_id}: {said}"
+            _replace(db, [*rows, *live], who=who, reason=reason)
+            review.change(db, new_ids, "correct", who=who, reason=reason, query=None)
+            at = _ids(rows).index(value_id)
+            cells = new.iloc[at].drop(list(results.BOOKKEEPING)).to_dict()
+            said = describe_changes(changes_between(old.iloc[at].to_dict(), cells), settings)
+            subject = f"{_listed(rows)}: {said}"
             audit.record(db, who=who, action="correct", subject=subject, reason=reason)
             results.advance_revision(db)
-    return int(new_id)
+    return int(new_ids[at])
+
+
+def _refuse_holds(assessed: Assessment, old: pd.DataFrame, changes: Mapping[str, object]) -> None:
+    for finding in assessed.findings:
+        value_id, lineage_id, status = old.loc[
+            finding.position, ["value_id", "lineage_id", "status"]
+        ]
+        # QA has already accepted whatever a value in use was once held for.
+        excused = status == "accepted" and finding.column not in changes
+        excused &= (lineage_id, finding.rule, finding.column) in assessed.record.known_holds
+        if finding.severity == "hold" and not excused:
+            raise StopewatchError(
+                f"Nothing was changed, because value {value_id} would be held "
+                f"({finding.rule}): {finding.message}"
+            )
+
+
+def _listed(rows: list[Row]) -> str:
+    ids = _ids(rows)
+    more = f" and {len(ids) - 20:,} more" if ids[20:] else ""
+    return f"{'values' if ids[1:] else 'value'} {', '.join(map(str, ids[:20]))}{more}"
 
 
 def _answer(db: Db, rows: list[Row], action: str, status: str, who: str, reason: str) -> None:
-    ids = _ids(rows)
-    listed = ", ".join(map(str, ids[:20])) + (f" and {len(ids) - 20} more" if ids[20:] else "")
-    subject = f"{'value' if len(ids) == 1 else 'values'} {listed}"
-    audit.record(db, who=who, action=action, subject=subject, reason=reason)
-    review.change(db, ids, action, who=who, reason=reason, status=status, query=None)
+    audit.record(db, who=who, action=action, subject=_listed(rows), reason=reason)
+    review.change(db, _ids(rows), action, who=who, reason=reason, status=status, query=None)
     if any((row["status"] == "accepted") != (status == "accepted") for row in rows):
         results.advance_revision(db)
 

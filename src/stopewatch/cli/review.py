@@ -83,15 +83,20 @@ def reject(
 @command()
 @click.argument("value_id", type=int)
 @click.argument("cells", metavar="COLUMN=VALUE...", nargs=-1, required=True)
+@click.option("--whole-sample", is_flag=True, help="Change every value of its sample alike.")
 @on_record
-def correct(folder: Path, value_id: int, cells: tuple[str, ...], who: str, reason: str) -> Reply:
+def correct(
+    folder: Path, value_id: int, cells: tuple[str, ...], whole_sample: bool, who: str, reason: str
+) -> Reply:
     """Store a new version of a value, as in `correct 12 ucs_mpa=0.85`."""
     from stopewatch.actions import review
 
     if any("=" not in cell for cell in cells):
         raise click.UsageError("Give each change as COLUMN=VALUE, such as ucs_mpa=0.85.")
     changes = {name: text for name, _, text in (cell.partition("=") for cell in cells)}
-    new_id = review.correct(open_site(folder), value_id, changes, who=who, reason=reason)
+    new_id = review.correct(
+        open_site(folder), value_id, changes, who=who, reason=reason, whole_sample=whole_sample
+    )
     return Reply(f"Value {new_id} now stands in place of {value_id}.", {"value_id": new_id})
 
 

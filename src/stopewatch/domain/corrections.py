@@ -17,27 +17,32 @@ _TIME = ("cast_date", "test_date", "age_days")
 
 
 def corrected(old: pd.DataFrame, changes: Mapping[str, object], settings: Settings) -> pd.DataFrame:
-    """Return the one row of `old` with `changes`, given as text or as values."""
-    row = old.iloc[0].to_dict()
-    is_analysis = row["state"] == "analysis"
+    """Return the rows with `changes`, which may be given as text."""
+    is_analysis = (old["state"] == "analysis").any()
     allowed = ["material", "analysed_on", *ANALYSED] if is_analysis else [*settings.fields, *FIELDS]
     typed = {}
     for name, cell in changes.items():
         if name not in allowed:
-            choices = ", ".join(n for n in dict.fromkeys(allowed) if pd.notna(row.get(n)))
+            choices = ", ".join(n for n in old.dropna(axis=1, how="all") if n in allowed)
             raise StopewatchError(f"{name!r} is not a column. This row has {choices}.")
         kind = "date" if name == "analysed_on" else settings.field(name).kind
         typed[name] = _parsed(name, cell, kind)
-    typed = {name: cell for name, cell in typed.items() if shown(cell) != shown(row.get(name))}
-    if not typed:
-        raise StopewatchError("That changes nothing. Give a cell a new value, or release the row.")
-    if typed.get("material", "cement") not in MATERIALS:
+    if typed.get("material", MATERIALS[0]) not in MATERIALS:
         raise StopewatchError(f"The material must be one of {', '.join(MATERIALS)}.")
-    if "ucs_mpa" in typed:
-        if typed["ucs_mpa"] is None:
-            raise StopewatchError("A strength cannot be blank. Reject the value instead.")
-        typed["state"] = "measured"
-    return old.assign(**typed, **_following(row, typed))
+
+    rows = old.to_dict("records")
+    # A form sends back every cell as it was shown, rounded.
+    edits = [{n: c for n, c in typed.items() if shown(c) != shown(row.get(n))} for row in rows]
+    if not any(edits):
+        raise StopewatchError("That changes nothing. Give a cell a new value, or release the row.")
+    for edit in edits:
+        if "ucs_mpa" in edit:
+            if edit["ucs_mpa"] is None:
+                raise StopewatchError("A strength cannot be blank. Reject the value instead.")
+            edit["state"] = "measured"
+    return pd.DataFrame(
+        row | edit | _following(row, edit) for row, edit in zip(rows, edits, strict=True)
+    )
 
 
 def _following(row: Mapping[str, Any], typed: Mapping[str, Any]) -> dict[str, object]:

@@ -6,7 +6,7 @@ Where ids do not settle it, the question is whether the file is another edition 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ class Plan:
 
     fate: np.ndarray
     partner: Rows
-    vanished: Rows
+    vanished: list[int] = field(default_factory=list)
     book_id: int | None = None
 
 
@@ -60,7 +60,7 @@ def reconcile(
     job.known_specimens(entry)
     if entry:
         job.pending_breaks()
-        return Plan(job.fate, job.match.partner, np.array([], dtype=np.intp))
+        return Plan(job.fate, job.match.partner)
     share = job.books_repeated(named_book)
     whole = np.isin(job.book, share.index[share["covered"]])
     job.edited_strengths(np.isin(job.book, share.index))
@@ -87,7 +87,7 @@ def reconcile_analyses(stored: pd.DataFrame, incoming: pd.DataFrame, facts: Sequ
     for versions in (newest, ~newest):
         fate[match.pair(["key", *facts], versions, every)] = "duplicate"
     fate[match.pair(["key"], newest, every)] = "correction"
-    return Plan(fate, match.partner, np.array([], dtype=np.intp))
+    return Plan(fate, match.partner)
 
 
 def _newest(stored: pd.DataFrame) -> Mask:
@@ -203,9 +203,9 @@ class _Reconciliation:
             if (self.new_broken[row] or not self.old_broken[left]) and self.match.link(left, row):
                 self.fate[row] = "correction" if self.old_broken[left] else "successor"
 
-    def vanished(self, whole: Mask) -> Rows:
+    def vanished(self, whole: Mask) -> list[int]:
         in_use = (self.status == "accepted") & np.asarray(self.stored["state"] == "measured")
-        return np.flatnonzero(whole & in_use & ~self.absent & self.match.free_stored)
+        return list(np.flatnonzero(whole & in_use & ~self.absent & self.match.free_stored))
 
     def breaks_already_made(self) -> None:
         """A blank in the workbook is not due if its result came by another way."""

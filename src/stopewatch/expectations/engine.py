@@ -9,7 +9,11 @@ from typing import Any
 
 import great_expectations as gx
 import pandas as pd
-from great_expectations.data_context.types.base import ProgressBarsConfig
+from great_expectations.data_context.types.base import (
+    DataContextConfig,
+    InMemoryStoreBackendDefaults,
+    ProgressBarsConfig,
+)
 
 from stopewatch.domain.cells import shown
 from stopewatch.domain.errors import StopewatchError
@@ -54,8 +58,13 @@ def as_json(name: str, rules: Sequence[Rule]) -> str:
 
 @cache
 def _batches() -> Any:
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    # The default configuration would leave a temporary folder behind.
+    config = DataContextConfig(
+        store_backend_defaults=InMemoryStoreBackendDefaults(),
+        progress_bars=ProgressBarsConfig(globally=False),
+        analytics_enabled=False,
+    )
+    context = gx.get_context(project_config=config, mode="ephemeral")
     asset = context.data_sources.add_pandas("lab").add_dataframe_asset("rows")
     return asset.add_batch_definition_whole_dataframe("all")
 

@@ -42,7 +42,9 @@ def findings_of(db: Db, value_ids: Sequence[int]) -> list[Row]:
 
 
 def known_holds(db: Db) -> set[tuple[int, str, str]]:
-    sql = """SELECT value_id, rule, "column" FROM findings WHERE severity = 'hold'"""
+    """Return the lineage, rule and column of every hold."""
+    sql = """SELECT lineage_id, rule, "column" FROM findings JOIN records USING (value_id)"""
+    sql += " WHERE severity = 'hold'"
     return set(db.execute(sql).fetchall())
 
 
@@ -56,6 +58,18 @@ def queued_from(db: Db, file_id: int) -> list[int]:
     """Return the ids of the records that await QA because of one file."""
     sql = "FROM records WHERE query IS NOT NULL AND value_id IN (SELECT value_id FROM findings WHERE file_id = ?)"
     return [row["value_id"] for row in fetch(db, f"SELECT value_id {sql}", [file_id])]
+
+
+def same_sample(db: Db, value_id: int) -> list[int]:
+    """Return the latest version, unless rejected, of each other value of this one's sample."""
+    sql = """
+        SELECT max(other.value_id) AS value_id
+        FROM records this JOIN records other USING (sample_key)
+        WHERE this.value_id = ? AND other.lineage_id != this.lineage_id
+            AND other.status IN ('accepted', 'held')
+        GROUP BY other.lineage_id
+    """
+    return [row["value_id"] for row in fetch(db, sql, [value_id])]
 
 
 def versions(db: Db, value_ids: Sequence[int]) -> list[Row]:
