@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -11,8 +10,9 @@ from matplotlib.ticker import MaxNLocator
 from stopewatch.domain.site import Site
 from stopewatch.modelling.explain import Explanation
 from stopewatch.reports import shap_figures
-from stopewatch.reports.figures import BLUE, GRID, MUTED, embedded, new_figure
+from stopewatch.reports.figures import BLUE, MUTED, embedded, new_figure
 from stopewatch.reports.page import render
+from stopewatch.reports.parity import parity_frame
 
 Record = Mapping[str, Any]
 
@@ -83,13 +83,11 @@ def _parity_figure(held_out: pd.DataFrame) -> Figure:
     shown = _thinned(held_out)
     figure = new_figure(5.8, 4.2)
     axes = figure.add_subplot()
-    ends = np.array([0, 1.05 * shown[["ucs_mpa", "predicted_mpa"]].max(axis=None)])
-    axes.fill_between(ends, 0.8 * ends, 1.2 * ends, color=GRID, label="Within 20%")
-    axes.plot(ends, ends, color=MUTED, linewidth=1)
+    parity_frame(axes, shown[["ucs_mpa", "predicted_mpa"]].max(axis=None))
     axes.scatter(
         shown["ucs_mpa"], shown["predicted_mpa"], s=12, alpha=0.7, linewidths=0, label="Test"
     )
-    axes.set(xlabel="Measured (MPa)", ylabel="Predicted, held out (MPa)", xlim=ends, ylim=ends)
+    axes.set_ylabel("Predicted, held out (MPa)")
     axes.legend(loc="upper left")
     return figure
 
@@ -117,7 +115,8 @@ def _searches_figure(searched: Sequence[Record]) -> Figure:
         style = {"color": f"C{index}", "marker": "o", "markersize": 3, "label": entry["recipe"]}
         panels[-1].plot(entry["convergence"], **style)
         if entry["elimination"]:
-            panels[0].plot(*zip(*entry["elimination"], strict=True), **style)
+            kept, rmse_mpa = zip(*entry["elimination"], strict=True)
+            panels[0].plot([len(inputs) for inputs in kept], rmse_mpa, **style)
     panels[0].set(xlabel="Inputs kept by RFE", ylabel="RMSE (MPa)")
     panels[-1].set(xlabel="Step of the search", ylabel="Best RMSE so far (MPa)")
     for axes in panels:

@@ -27,8 +27,9 @@ def fetch_one(db: Db, sql: str, parameters: Sequence[object] = ()) -> Row | None
 
 
 def scalar(db: Db, sql: str, parameters: Sequence[object] = ()) -> Any:
-    row = db.execute(sql, parameters).fetchone()
-    return row[0] if row else None
+    # `fetchone` would leave the result open, which blocks `db.register`.
+    rows = db.execute(sql, parameters).fetchall()
+    return rows[0][0] if rows else None
 
 
 def insert(db: Db, table: str, /, **cells: object) -> None:
