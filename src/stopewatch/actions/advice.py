@@ -13,12 +13,12 @@ import pandas as pd
 from stopewatch import warehouse
 from stopewatch.actions import champion
 from stopewatch.actions.results import as_declared, blended
-from stopewatch.advice.forecast import forecast_samples, roll_up
+from stopewatch.advice.forecast import LABEL, forecast_samples, roll_up
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.files import write_whole
 from stopewatch.domain.locks import locked
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Row, advice, alarms, models, results
+from stopewatch.warehouse import Db, Row, advice, alarms, files, models, results, runs
 
 _AT_RISK_COLUMNS = [
     "pour_id", "stope", "sample_id", "sample_key", "samples", "cast_date", "due_date", "age_days",
@@ -38,6 +38,12 @@ class Forecast:
     @property
     def pours(self) -> pd.DataFrame:
         return roll_up(self.samples, ["pour_id", "stope"])
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The samples for a spreadsheet, which has to carry its own warning."""
+        warning = f"{self.note} {LABEL}".strip()
+        return self.samples.drop(columns="sample_key").assign(forecast_note=warning)
 
     @property
     def stopes(self) -> pd.DataFrame:
@@ -86,40 +92,47 @@ def pours_at_risk(site: Site) -> list[Row]:
 
     A sample that names no pour stands for its own. Dates are ISO text, and blanks are None.
     """
-    return list(_standing(site)["at_risk"])
+    return list(_standing(site, may_trail_intake=True)["at_risk"])
 
 
-def _standing(site: Site) -> dict[str, Any]:
+def _standing(site: Site, *, may_trail_intake: bool = False) -> dict[str, Any]:
     path = site.state / "forecast.json"
 
-    def if_current(basis: str) -> dict[str, Any] | None:
+    def if_current() -> tuple[dict[str, Any] | None, dict[str, Any]]:
+        with warehouse.reading(site.database) as db:
+            made_from = {"basis": _basis(site, db), "revision": results.revision(db)}
+            # While the lab is entering results, the ingest flow is about to refresh it anyway.
+            will_follow = may_trail_intake and _is_taking_in(db)
         with suppress(OSError, ValueError):
             stored: dict[str, Any] = json.loads(path.read_bytes())
-            return stored if stored["basis"] == basis else None
-        return None
+            is_whole = will_follow or stored["revision"] == made_from["revision"]
+            if is_whole and stored["basis"] == made_from["basis"]:
+                return stored, made_from
+        return None, made_from
 
-    if stored := if_current(_basis(site)):
+    if stored := if_current()[0]:
         return stored
     with locked(site.state / "forecast.lock"):
         # Read before the forecast is made, so that a change meanwhile leaves it out of date.
-        basis = _basis(site)
-        if stored := if_current(basis):
-            return stored
-        stored = {"basis": basis, **_to_store(site)}
-        # A full disk costs only the saving of time.
-        with suppress(OSError):
-            write_whole(path, json.dumps(stored).encode())
+        stored, made_from = if_current()
+        if not stored:
+            stored = made_from | _to_store(site)
+            # A full disk costs only the saving of time.
+            with suppress(OSError):
+                write_whole(path, json.dumps(stored).encode())
     return stored
 
 
-def _basis(site: Site) -> str:
-    """Digest everything that the standing forecast depends on."""
-    with warehouse.reading(site.database) as db:
-        serving = models.champion(db) or {}
-        state = [results.revision(db), alarms.open_loss(db)]
-    state += [serving.get("model_id"), serving.get("sha256")]
-    described = [state, site.settings.model_dump_json(), version("stopewatch")]
+def _basis(site: Site, db: Db) -> str:
+    """Digest what the standing forecast depends on, besides the results."""
+    serving = models.champion(db) or {}
+    model = [serving.get("model_id"), serving.get("sha256"), alarms.open_loss(db)]
+    described = [model, site.settings.model_dump_json(), version("stopewatch")]
     return hashlib.sha256(repr(described).encode()).hexdigest()
+
+
+def _is_taking_in(db: Db) -> bool:
+    return bool(files.pending(db)) or any(run["kind"] == "ingest" for run in runs.unfinished(db))
 
 
 def _to_store(site: Site) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """Questions about a mix: the cheapest safe one, the next to try, and why one is predicted so."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from pydantic import ValidationError
 
 from stopewatch import sheets, warehouse
 from stopewatch.actions import champion
@@ -15,8 +16,9 @@ from stopewatch.advice.breakdown import Breakdown, break_down, completed
 from stopewatch.advice.costs import Batch, batch
 from stopewatch.advice.design import Brief, Designed, Designer, Mix
 from stopewatch.advice.space import Plant
-from stopewatch.advice.trials import lab_sheet, next_trials
+from stopewatch.advice.trials import USUAL_TRIALS, lab_sheet, next_trials
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.settings.design import Design
 from stopewatch.domain.site import Site
 from stopewatch.warehouse import advice, results
 
@@ -50,6 +52,16 @@ class Adviser:
         latest = blend(as_declared(stored, site.settings))
         return cls(site, served, Plant(served.model, latest, site.settings.design, blend), revision)
 
+    def priced(self, price_per_t: Mapping[str, float]) -> "Adviser":
+        """Use these prices in place of those of the same materials in `site.toml`."""
+        settings = self.plant.settings.model_dump()
+        settings["price_per_t"] |= price_per_t
+        try:
+            return replace(self, plant=replace(self.plant, settings=Design(**settings)))
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise StopewatchError(f"A price makes no sense: {problem}. Correct it.") from None
+
     def brief(
         self,
         age_days: float | None,
@@ -77,8 +89,8 @@ class Adviser:
             moisture_pct = self.site.settings.design.tailings_moisture_pct
         return batch(mix.row, moisture_pct, batch_kg)
 
-    def trials(self, brief: Brief, count: int) -> Trials:
-        mixes = next_trials(Designer(self.plant, brief), count)
+    def trials(self, brief: Brief, count: int | None) -> Trials:
+        mixes = next_trials(Designer(self.plant, brief), USUAL_TRIALS if count is None else count)
         # The revision moves on when the sheet is taken in, so a later sheet has other names.
         names = [f"trial-{self.revision}-{number + 1}" for number in range(len(mixes))]
         mixes.insert(0, "sample_id", names)

@@ -74,7 +74,7 @@ def far_outside(frame: pd.DataFrame, tested: pd.DataFrame) -> pd.DataFrame:
 
 
 def parse_inputs(typed: Mapping[str, str], settings: Settings) -> dict[str, float | str]:
-    """Return the inputs that were filled in, as numbers or categories."""
+    """Return the typed inputs as numbers or categories."""
     given: dict[str, float | str] = {}
     for name, text in typed.items():
         if name not in (*settings.inputs, *PROPORTIONS):
@@ -82,9 +82,8 @@ def parse_inputs(typed: Mapping[str, str], settings: Settings) -> dict[str, floa
                 f"{name!r} is not an input at this site. The inputs are "
                 f"{', '.join(settings.inputs)}."
             )
-        if text.strip():
-            is_number = settings.field(name).kind == "number"
-            given[name] = parse_number(text, title_of(name)) if is_number else text.strip()
+        is_number = settings.field(name).kind == "number"
+        given[name] = parse_number(text, title_of(name)) if is_number else text
     return given
 
 
@@ -95,7 +94,7 @@ def parse_number(text: str, what: str) -> float:
         number = float(top) / (float(bottom) if is_ratio else 1)
     except (ValueError, ZeroDivisionError):
         number = math.nan
-    if not 0 <= abs(number) < math.inf:
+    if not math.isfinite(number):
         raise StopewatchError(f"{what}: {text!r} is not a number. Type one such as 1.25.")
     return number
 

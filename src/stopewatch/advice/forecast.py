@@ -64,7 +64,7 @@ def forecast_samples(
     by_age = {age: _at(age, samples, updater, settings.confidence) for age in ages}
     last = breaks.sort_values("age_days").groupby(KEY).last().reindex(samples.index)
     table = samples.join(by_age[age_days]).assign(
-        likely_age_days=_likely_age_days(by_age, samples["target_mpa"]),
+        likely_age_days=_likely_age_days(by_age, age_days, samples["target_mpa"]),
         break_age_days=last["age_days"],
         break_mpa=last["ucs_mpa"].mask(last["too_soft"].eq(True)),
         in_range=model.in_range(samples),
@@ -88,7 +88,7 @@ def roll_up(samples: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
         likely_age_days=groups["likely_age_days"].transform("max").mask(unlikely),
         likely_date=groups["likely_date"].transform("max").mask(unlikely),
     )
-    return whole.drop_duplicates(list(by))[["samples", *COLUMNS]].reset_index(drop=True)
+    return whole.drop_duplicates(list(by)).reset_index(drop=True)
 
 
 def _of_open_samples(values: pd.DataFrame, age_days: float) -> pd.DataFrame:
@@ -139,12 +139,14 @@ def _at(
     return pd.concat(parts).reindex(index=samples.index, columns=columns)
 
 
-def _likely_age_days(by_age: dict[float, pd.DataFrame], target_mpa: pd.Series) -> pd.Series:
+def _likely_age_days(
+    by_age: dict[float, pd.DataFrame], age_days: float, target_mpa: pd.Series
+) -> pd.Series:
     """Return the first day on which the assured strength meets the target, within tested ages."""
     ages = np.array(list(by_age))
     over = np.column_stack([table["assured_mpa"] - target_mpa for table in by_age.values()])
-    # An early break that passed says little if the fill is expected to fall back by the next.
-    holds = (over >= 0) & np.column_stack([over[:, 1:] >= 0, np.ones(len(over), bool)])
+    # An early break that passed promises nothing if the specified one is still in doubt.
+    holds = (over >= 0) & ((ages >= age_days) | (over[:, ages == age_days] >= 0))
     after, rows = holds.argmax(axis=1), np.arange(len(over))
     before = np.maximum(after - 1, 0)
     rise = over[rows, after] - over[rows, before]

@@ -71,7 +71,7 @@ def search(
         return points, tried
     ends = _promising(corners, assurance, objective, rng)
     fresh = np.vstack([ends, blends(ends, corners, rng.uniform(size=FIRST_ROUND - len(ends)), rng)])
-    for round_ in range(ROUNDS + 1):
+    for round_ in range(ROUNDS + 2):
         fresh = region.supported(fresh)
         if len(fresh):
             scores = {"objective": objective(fresh), "assured_mpa": assurance.assured_mpa(fresh)}
@@ -79,6 +79,11 @@ def search(
             tried = pd.concat([tried, pd.DataFrame(scores)], ignore_index=True)
         if tried.empty:
             break
+        if round_ >= ROUNDS:
+            # Last, fill the gaps between the best mixes of every strength, for the cost curve.
+            best = points[front(tried)]
+            fresh = blends(best, best, rng.uniform(size=2 * PER_ROUND), rng)
+            continue
         parents = points[_best(tried, target_mpa)]
         towards = np.vstack([ends, points[front(tried)]])
         shares = 0.6**round_ * rng.uniform(size=PER_ROUND * 2 // 3) ** 2

@@ -14,7 +14,7 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings.design import Limit
 from stopewatch.modelling.arrays import Floats
 
-MOST_TRIALS = 24
+USUAL_TRIALS, MOST_TRIALS = 4, 24
 CANDIDATES = 400
 DRAWS = 400
 SPECIMENS = 3

@@ -11,8 +11,6 @@ from stopewatch.cli.app import FILE, F, Reply, command, open_site
 from stopewatch.domain.errors import StopewatchError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from stopewatch.actions.advice_mixes import Adviser
     from stopewatch.advice.checks import Given
 
@@ -30,9 +28,15 @@ def target(default: str) -> Callable[[F], F]:
 
 def brief(function: F) -> F:
     confidence = click.option(
-        "--confidence", type=float, metavar="P", help="Of one test passing. Default: 0.9."
+        "--confidence",
+        type=float,
+        metavar="P",
+        help="Of one test passing. Default: design.confidence.",
     )
-    return AGE(target("site.target_mpa")(confidence(GIVEN(function))))
+    price = click.option(
+        "--price", "prices", multiple=True, metavar="MATERIAL=X", help="A price per tonne."
+    )
+    return AGE(target("site.target_mpa")(confidence(GIVEN(price(function)))))
 
 
 @command()
@@ -46,15 +50,15 @@ def forecast(
     from stopewatch.actions import advice
     from stopewatch.actions.results import write_table
     from stopewatch.advice.forecast import LABEL
+    from stopewatch.reports.advice import records
     from stopewatch.reports.advice_text import forecast_text
 
     made = advice.forecast(open_site(folder), age_days, target_mpa)
     samples, pours, stopes = made.samples, made.pours, made.stopes
     if out:
-        basis = f"{made.note} {LABEL}".strip()
-        write_table(samples.drop(columns="sample_key").assign(forecast_note=basis), out)
+        write_table(made.table, out)
     text = forecast_text(samples, pours, stopes, made.age_days)
-    tables = {"samples": _records(samples), "pours": _records(pours), "stopes": _records(stopes)}
+    tables = {"samples": records(samples), "pours": records(pours), "stopes": records(stopes)}
     return Reply(
         _joined(text, made.note, LABEL, f"Written to {out}." if out else ""),
         vars(made) | tables | {"label": LABEL, "out": out},
@@ -71,14 +75,16 @@ def design(
     target_mpa: float | None,
     confidence: float | None,
     typed: Sequence[str],
+    prices: Sequence[str],
     moisture_pct: float | None,
     batch_kg: float | None,
 ) -> Reply:
     """Find the cheapest mix in the tested region that reaches a target with a stated confidence."""
     from stopewatch.advice.breakdown import nearest_tested
+    from stopewatch.reports.advice import records
     from stopewatch.reports.advice_text import design_text
 
-    adviser, given = _asked(folder, typed)
+    adviser, given = _asked(folder, typed, prices)
     made = adviser.design(adviser.brief(age_days, target_mpa, confidence, given))
     mix, served = made.mix, adviser.served
     batch = adviser.batch(mix, moisture_pct, batch_kg) if mix else None
@@ -94,9 +100,9 @@ def design(
         "strongest": made.strongest,
         "in_use": made.in_use,
         "saving": made.saving,
-        "batch": vars(batch) | {"weights": _records(batch.weights)} if batch else None,
-        "curve": _records(made.curve),
-        "nearest": None if nearest is None else _records(nearest),
+        "batch": vars(batch) | {"weights": records(batch.weights)} if batch else None,
+        "curve": records(made.curve),
+        "nearest": None if nearest is None else records(nearest),
     }
     text = design_text(adviser.site.settings, made, batch, nearest)
     return _reply(adviser, text, data)
@@ -104,7 +110,7 @@ def design(
 
 @command()
 @brief
-@click.option("--count", type=int, default=4, show_default=True, help="How many mixes to suggest.")
+@click.option("--count", type=int, help="How many mixes to suggest. Default: a few.")
 @click.option("--out", type=FILE, metavar="FILE", help="The sheet for the lab: .csv or .xlsx.")
 def trials(
     folder: Path,
@@ -112,21 +118,23 @@ def trials(
     target_mpa: float | None,
     confidence: float | None,
     typed: Sequence[str],
-    count: int,
+    prices: Sequence[str],
+    count: int | None,
     out: Path | None,
 ) -> Reply:
     """Suggest the mixes whose testing would most sharpen a design, as a sheet for the lab."""
     from stopewatch.actions.results import write_table
+    from stopewatch.reports.advice import records
     from stopewatch.reports.advice_text import trials_text
 
-    adviser, given = _asked(folder, typed)
+    adviser, given = _asked(folder, typed, prices)
     made = adviser.trials(adviser.brief(age_days, target_mpa, confidence, given), count)
     then = "Add --out FILE for a sheet that the lab can fill in."
     if out:
         write_table(made.sheet, out)
         then = f"Fill in the blanks in {out}, then take it in with `stopewatch ingest`."
     text = _joined(trials_text(adviser.site.settings, made.mixes), then)
-    return _reply(adviser, text, {"trials": _records(made.mixes), "out": out})
+    return _reply(adviser, text, {"trials": records(made.mixes), "out": out})
 
 
 @command()
@@ -144,6 +152,7 @@ def explain(
     typed: Sequence[str],
 ) -> Reply:
     """Show one prediction's SHAP breakdown and nearest tested mixes: of --set inputs, or in FILE."""
+    from stopewatch.reports.advice import records
     from stopewatch.reports.advice_text import breakdown_text
 
     if file and typed:
@@ -151,20 +160,27 @@ def explain(
     adviser, given = _asked(folder, typed)
     mix = adviser.row_of(file, row, age_days) if file else adviser.row(given, age_days)
     made = adviser.explain(mix, target_mpa)
-    tables = {"effects": _records(made.effects), "nearest": _records(made.nearest)}
+    tables = {"effects": records(made.effects), "nearest": records(made.nearest)}
     return _reply(adviser, breakdown_text(adviser.site.settings, made), vars(made) | tables)
 
 
-def _asked(folder: Path, typed: Sequence[str]) -> tuple["Adviser", "Given"]:
+def _asked(
+    folder: Path, typed: Sequence[str], prices: Sequence[str] = ()
+) -> tuple["Adviser", "Given"]:
     from stopewatch.actions.advice_mixes import Adviser
-    from stopewatch.advice.checks import parse_inputs
+    from stopewatch.advice.checks import parse_inputs, parse_number
 
-    site, pairs = open_site(folder), [text.partition("=") for text in typed]
-    for name, _, value in pairs:
-        if not value.strip():
-            raise StopewatchError(f"--set {name} has no value. Write it as --set solids_pct=75.")
-    given = parse_inputs({name.strip(): value for name, _, value in pairs}, site.settings)
-    return Adviser.at(site), given
+    site = open_site(folder)
+    given = parse_inputs(_pairs(typed), site.settings)
+    per_t = {name: parse_number(text, name) for name, text in _pairs(prices).items()}
+    return Adviser.at(site).priced(per_t), given
+
+
+def _pairs(typed: Sequence[str]) -> dict[str, str]:
+    pairs = {name.strip(): value.strip() for name, _, value in (t.partition("=") for t in typed)}
+    if blank := [name for name, value in pairs.items() if not value]:
+        raise StopewatchError(f"{blank[0]!r} has no value. Write NAME=VALUE, as in solids_pct=75.")
+    return pairs
 
 
 def _reply(adviser: "Adviser", text: str, data: dict[str, Any]) -> Reply:
@@ -175,9 +191,3 @@ def _reply(adviser: "Adviser", text: str, data: dict[str, Any]) -> Reply:
 
 def _joined(*paragraphs: str) -> str:
     return "\n\n".join(filter(None, paragraphs))
-
-
-def _records(table: "pd.DataFrame") -> list[dict[str, Any]]:
-    dates = {name: table[name].dt.date for name in table.select_dtypes("datetime")}
-    cells = table.assign(**dates).astype(object)
-    return list(cells.where(table.notna(), None).to_dict("records"))

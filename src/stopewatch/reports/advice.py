@@ -1,12 +1,15 @@
 """How advice is worded and rounded, alike in the terminal and in the browser."""
 
 import math
+from collections.abc import Mapping
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from stopewatch.advice.design import Designed
+from stopewatch.advice.design import Designed, Mix
+from stopewatch.domain.cells import shown
 from stopewatch.domain.settings import Settings
 from stopewatch.reports.page import MISSING, day, number
 
@@ -60,3 +63,57 @@ def saving_sentence(settings: Settings, made: Designed) -> str:
     if made.in_use.p_target < made.brief.confidence:
         sentence += f" The mix in use has only a {chance(made.in_use.p_target)} chance of passing."
     return sentence
+
+
+def compared(settings: Settings, made: Designed) -> pd.DataFrame:
+    """Return a design's mixes side by side, as text."""
+    named = {"Designed": made.mix, "Strongest": made.strongest, "In use": made.in_use}
+    return pd.DataFrame(
+        {name: _mix_column(settings, made, mix) for name, mix in named.items() if mix}
+    )
+
+
+def _mix_column(settings: Settings, made: Designed, mix: Mix) -> dict[str, str]:
+    per = f"per {made.basis}"
+    amounts = {
+        f"Binder (kg {per})": mix.binder_kg,
+        f"Cost ({settings.design.currency} {per})": mix.cost,
+        f"CO₂ (kg {per})": mix.co2_kg,
+    }
+    return {
+        **{
+            settings.field(name).title + (", held" if name in made.held else ""): cell(value)
+            for name, value in mix.inputs.items()
+        },
+        "Strength in MPa (90% interval)": interval(vars(mix)),
+        "Chance of passing": chance(mix.p_target),
+        **{title: cell(value) for title, value in amounts.items() if pd.notna(value)},
+    }
+
+
+def interval(row: Mapping[str, Any]) -> str:
+    lower, upper = number(row["lower_mpa"]), number(row["upper_mpa"])
+    return f"{number(row['predicted_mpa'])} ({lower} to {upper})"
+
+
+def likely_by(row: Mapping[str, Any]) -> str:
+    if row["likely_date"] or row["likely_age_days"] is None:
+        return day(row["likely_date"])
+    return f"day {row['likely_age_days']:g}"
+
+
+def material(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Return the rows as plain values: a blank is None, and a date has no time."""
+    dates = {name: table[name].dt.date for name in table.select_dtypes("datetime")}
+    cells = table.assign(**dates).astype(object)
+    return list(cells.where(table.notna(), None).to_dict("records"))
+
+
+def query(row: Mapping[str, Any], settings: Settings, target_mpa: float | None) -> dict[str, str]:
+    """Return a row's inputs as they would be typed to predict it."""
+    asked = {name: row.get(name) for name in settings.inputs} | {"target_mpa": target_mpa}
+    return {name: shown(value) for name, value in asked.items() if value is not None}

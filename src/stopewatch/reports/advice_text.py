@@ -1,16 +1,23 @@
 """Advice as plain text, for a terminal."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import pandas as pd
 
 from stopewatch.advice.breakdown import Breakdown
 from stopewatch.advice.costs import Batch
-from stopewatch.advice.design import Designed, Mix
+from stopewatch.advice.design import Designed
 from stopewatch.domain.settings import Settings
-from stopewatch.reports.advice import cell, chance, curve_steps, saving_sentence, varying
-from stopewatch.reports.page import day, number
+from stopewatch.reports.advice import (
+    cell,
+    chance,
+    compared,
+    curve_steps,
+    interval,
+    likely_by,
+    records,
+    saving_sentence,
+    varying,
+)
+from stopewatch.reports.page import number
 
 MOST_ROWS = 10
 
@@ -33,13 +40,12 @@ def forecast_text(
     ):
         if len(table):
             shown = table.head(MOST_ROWS)
-            likely = shown["likely_age_days"].map("day {:g}".format, na_action="ignore")
             columns = {
                 **{name: shown[name].map(cell) for name in names},
-                "MPa (90% interval)": shown.apply(_interval, axis=1),
+                "MPa (90% interval)": shown.apply(interval, axis=1),
                 "target": shown["target_mpa"].map(number),
                 "chance": shown["p_target"].map(chance),
-                "likely by": shown["likely_date"].map(day, na_action="ignore").fillna(likely),
+                "likely by": [likely_by(row) for row in records(shown)],
                 "": shown["at_risk"].map({True: "AT RISK ", False: ""}) + shown["note"],
             }
             heading = f"{title}, weakest first ({len(shown)} of {len(table):,}):"
@@ -51,9 +57,8 @@ def design_text(
     settings: Settings, made: Designed, batch: Batch | None, nearest: pd.DataFrame | None
 ) -> str:
     parts = [made.reason]
-    named = {"Designed": made.mix, "Strongest": made.strongest, "In use": made.in_use}
-    if mixes := {name: _mix_column(settings, made, mix) for name, mix in named.items() if mix}:
-        parts.append(_table("", pd.DataFrame(mixes).reset_index(names=" ")))
+    if not (mixes := compared(settings, made)).empty:
+        parts.append(_table("", mixes.reset_index(names=" ")))
     if made.saving:
         parts.append(saving_sentence(settings, made))
     if batch:
@@ -70,13 +75,13 @@ def design_text(
 def trials_text(settings: Settings, mixes: pd.DataFrame) -> str:
     inputs = varying(mixes.filter(settings.inputs), settings)
     table = mixes[["sample_id", *inputs]].assign(
-        **{"MPa (90% interval)": mixes.apply(_interval, axis=1)}
+        **{"MPa (90% interval)": mixes.apply(interval, axis=1)}
     )
     return _table("Mixes to test, most useful first:", table)
 
 
 def breakdown_text(settings: Settings, made: Breakdown) -> str:
-    headline = f"Predicted strength in MPa, with its 90% interval: {_interval(vars(made))}."
+    headline = f"Predicted strength in MPa, with its 90% interval: {interval(vars(made))}."
     if made.target_mpa:
         headline += f" Chance of reaching {made.target_mpa:g} MPa: {chance(made.p_target)}."
     effects = pd.DataFrame(
@@ -90,33 +95,10 @@ def breakdown_text(settings: Settings, made: Breakdown) -> str:
     return "\n\n".join([headline, *made.caveats, _table(heading, effects), _nearest(made.nearest)])
 
 
-def _mix_column(settings: Settings, made: Designed, mix: Mix) -> dict[str, str]:
-    per = f"per {made.basis}"
-    amounts = {
-        f"Binder (kg {per})": mix.binder_kg,
-        f"Cost ({settings.design.currency} {per})": mix.cost,
-        f"CO₂ (kg {per})": mix.co2_kg,
-    }
-    return {
-        **{
-            settings.field(name).title + (", held" if name in made.held else ""): cell(value)
-            for name, value in mix.inputs.items()
-        },
-        "MPa (90% interval)": _interval(vars(mix)),
-        "Chance of passing": chance(mix.p_target),
-        **{title: cell(value) for title, value in amounts.items() if pd.notna(value)},
-    }
-
-
 def _nearest(nearest: pd.DataFrame) -> str:
     differs = [name for name in nearest if nearest[name].nunique() > 1]
     kept = {*differs, "age_days", "ucs_mpa"}
     return _table("Nearest tested mixes:", nearest[[name for name in nearest if name in kept]])
-
-
-def _interval(row: Mapping[str, Any]) -> str:
-    lower, upper = number(row["lower_mpa"]), number(row["upper_mpa"])
-    return f"{number(row['predicted_mpa'])} ({lower} to {upper})"
 
 
 def _table(heading: str, table: pd.DataFrame) -> str:
