@@ -1,12 +1,15 @@
 """The command line: parse, call, show. Commands import what they need only when they run."""
 
 import importlib
+import os
 import pkgutil
 
 from stopewatch.cli.app import app
 
 
 def main() -> None:
+    # The matrices are small, and BLAS threads that spin on a busy machine cost many times the work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     register_commands()
     app(prog_name="stopewatch")
 
