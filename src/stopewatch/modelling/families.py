@@ -1,7 +1,7 @@
 """The kinds of model, with the ranges that a search covers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
 
 from stopewatch.modelling.extras import require_extra
@@ -21,7 +21,7 @@ class Family:
     # Checks without progress before training stops.
     patience: int = 1
     # Moves a candidate to the nearest that the grower can fit exactly.
-    settle: Callable[[Params], Params] = dict
+    settle: Callable[[Params], Params] = field(default=dict, repr=False)
     extra: str | None = None
 
     def rounds_in(self, params: Params) -> int:

@@ -1,7 +1,7 @@
 """Recursive feature elimination that also chooses how many inputs to keep."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -59,7 +59,7 @@ def eliminate(problem: Problem, protected: Collection[int], pool: Executor) -> l
     return stages
 
 
-def best_stage(stages: list[Stage]) -> Stage:
+def best_stage(stages: Sequence[Stage]) -> Stage:
     """Return the best of the stages that clearly do no worse than all the inputs together.
 
     With few mixes, one odd fold can make even the binder look useless, so the lowest error alone

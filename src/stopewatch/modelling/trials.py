@@ -11,7 +11,7 @@ import numpy as np
 
 from stopewatch.modelling.arrays import Floats, Ints
 from stopewatch.modelling.families import Family
-from stopewatch.modelling.learner import Scaling
+from stopewatch.modelling.learner import Learner, Scaling
 from stopewatch.modelling.spaces import Params
 
 # The error is checked each time the trees or epochs have grown by this factor.
@@ -21,6 +21,8 @@ _FIRST_CHECK = 10
 # to rank its candidates, and for the finalists.
 _SEARCH_PROGRESS, _FINAL_PROGRESS = 0.06, 0.003
 _FINALISTS = 3
+
+NEVER_HELD_OUT = -1
 
 Key = tuple[float, ...]
 
@@ -43,6 +45,9 @@ class Fold:
         self.grower.start(params)
         return self.grow(self.family.rounds_in(params))
 
+    def learner(self, inputs: tuple[str, ...]) -> Learner:
+        return Learner(inputs, self.scaling, self.grower.export())
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -51,7 +56,7 @@ class Problem:
     family: Family
     x: Floats
     y_mpa: Floats
-    # Numbered from 0, with none missing.
+    # Numbered from 0, with none missing. Rows marked NEVER_HELD_OUT only train.
     fold_of: Ints
     seed: int
 
@@ -68,12 +73,13 @@ class Problem:
         return Fold(self.family, x, self.y_mpa, x[:1], self.seed)
 
     def in_row_order(self, by_fold: Sequence[Floats]) -> Floats:
-        predicted = np.empty(len(self.y_mpa))
-        predicted[np.argsort(self.fold_of, kind="stable")] = np.concatenate(by_fold)
+        predicted = np.full(len(self.y_mpa), np.nan)
+        for number, values in enumerate(by_fold):
+            predicted[self.fold_of == number] = values
         return predicted
 
     def mse(self, predicted_mpa: Floats) -> float:
-        mse = float(np.mean((predicted_mpa - self.y_mpa) ** 2))
+        mse = float(np.mean((predicted_mpa - self.y_mpa)[self.fold_of != NEVER_HELD_OUT] ** 2))
         return mse if math.isfinite(mse) else math.inf
 
 
@@ -130,7 +136,7 @@ class Scorer:
         """Return the trial at each check, until the error stalls or cannot reach `to_beat`."""
         problem, family = self.problem, self.problem.family
         if not hasattr(self._per_thread, "folds"):
-            self._per_thread.folds = [problem.fold(*fold) for fold in enumerate(self.columns)]
+            self._per_thread.folds = [problem.fold(n, self.columns[n]) for n in problem.folds]
         folds: list[Fold] = self._per_thread.folds
         for fold in folds:
             fold.grower.start(params)

@@ -16,13 +16,15 @@ from stopewatch.modelling.arrays import Floats, Ints
 from stopewatch.modelling.families import FAMILIES, Family
 from stopewatch.modelling.learner import Learner
 from stopewatch.modelling.recipes import parse
-from stopewatch.modelling.rfe import best_stage, eliminate
+from stopewatch.modelling.rfe import Stage, best_stage, eliminate
 from stopewatch.modelling.searches import SEARCHES, run_search
 from stopewatch.modelling.spaces import Params
-from stopewatch.modelling.trials import Fold, Problem, Scorer
+from stopewatch.modelling.trials import NEVER_HELD_OUT, Fold, Problem, Scorer
 
-# On more rows than this, the search runs on a random part and only its finalists on all.
-SEARCH_ROWS = 2000
+# On more rows than this, candidates are screened on part of the folds and rows, and only the
+# finalists on all. So many rows leave little room for a candidate to win by luck.
+MANY_ROWS = 800
+_SCREENED_FOLDS, _SCREENED_ROWS = 2, 2000
 # The libraries train outside Python's lock, but on little data they return too soon to share it.
 _CELLS_PER_THREAD = 1000
 
@@ -74,28 +76,29 @@ def tune_all(
     """Tune each recipe on the same folds. One that fails does not stop the others."""
     from joblib import cpu_count
 
-    models = [parse(name).model for name in names]
+    recipes = [parse(name) for name in names]
     threads = min(cpu_count(), max(1, x.size // _CELLS_PER_THREAD))
     results: list[Tuned | Failed] = []
     with ThreadPoolExecutor(threads) as pool:
-        for name, model in zip(names, models, strict=True):
+        for name, recipe in zip(names, recipes, strict=True):
             if progress:
                 progress(f"Tuning {name}")
             try:
-                tuner = Tuner(FAMILIES[model], x, y, fold_of, seed, pool, always_keep)
-                results.append(tuner.tune(name, population, iterations))
+                tuner = Tuner(FAMILIES[recipe.model], x, y, fold_of, seed, pool, always_keep)
+                stages = tuner.eliminate() if recipe.rfe else []
+                results.append(tuner.tune(name, stages, population, iterations))
             except Exception as error:
-                logging.getLogger(__name__).debug("%s failed", name, exc_info=True)
-                results.append(Failed(name, failure_reason(error)))
+                results.append(failure(name, error))
     return results
 
 
-def failure_reason(error: Exception) -> str:
-    return str(error) if isinstance(error, StopewatchError) else repr(error)
+def failure(recipe: str, error: Exception) -> Failed:
+    logging.getLogger(__name__).debug("%s failed", recipe, exc_info=error)
+    return Failed(recipe, str(error) if isinstance(error, StopewatchError) else repr(error))
 
 
 def fit(tuned: Tuned, x: pd.DataFrame, y: ArrayLike) -> Learner:
-    return export(train(tuned, x, y), tuned)
+    return train(tuned, x, y).learner(tuned.inputs)
 
 
 def train(tuned: Tuned, x: pd.DataFrame, y: ArrayLike) -> Fold:
@@ -103,10 +106,6 @@ def train(tuned: Tuned, x: pd.DataFrame, y: ArrayLike) -> Fold:
     whole = Fold(tuned.family, matrix, np.asarray(y, dtype=float), matrix[:1], tuned.seed)
     whole.fit(tuned.params)
     return whole
-
-
-def export(whole: Fold, tuned: Tuned) -> Learner:
-    return Learner(tuned.inputs, whole.scaling, whole.grower.export())
 
 
 class Tuner:
@@ -132,12 +131,15 @@ class Tuner:
         matrix, y_mpa = varying.to_numpy(dtype=float), np.asarray(y, dtype=float)
         self.problem = Problem(family, matrix, y_mpa, _renumbered(fold_of), seed)
 
-    def tune(self, name: str, population: int, iterations: int) -> Tuned:
+    def eliminate(self) -> list[Stage]:
+        return eliminate(self.problem, self.protected, self.pool)
+
+    def tune(self, name: str, stages: Sequence[Stage], population: int, iterations: int) -> Tuned:
+        """Run the recipe's search, on the inputs of the best of `stages` if there are any."""
         problem, recipe = self.problem, parse(name)
         columns = np.arange(len(self.names))
-        fold_columns, stages = [columns for _ in problem.folds], []
-        if recipe.rfe:
-            stages = eliminate(problem, self.protected, self.pool)
+        fold_columns = [columns for _ in problem.folds]
+        if stages:
             chosen = best_stage(stages)
             columns, fold_columns = chosen.columns, chosen.fold_columns
 
@@ -147,7 +149,7 @@ class Tuner:
         scorer = Scorer(problem, fold_columns, self.pool)
         if recipe.search == "none":
             lowest, trials = [], scorer.in_full(search.ask())
-        elif len(problem.y_mpa) > SEARCH_ROWS:
+        elif len(problem.y_mpa) > MANY_ROWS:
             screen = Scorer(_thinned(problem), fold_columns, self.pool)
             lowest, trials = run_search(search, screen), scorer.in_full(screen.finalists())
         else:
@@ -173,13 +175,9 @@ def _renumbered(fold_of: ArrayLike) -> Ints:
 
 
 def _thinned(problem: Problem) -> Problem:
-    """Keep about SEARCH_ROWS rows, and some of every fold."""
-    rows = len(problem.y_mpa)
+    share = _SCREENED_ROWS / len(problem.y_mpa)
     random = np.random.default_rng(problem.seed)
     members = [np.flatnonzero(problem.fold_of == number) for number in problem.folds]
-    kept = np.concatenate(
-        [random.permutation(fold)[: math.ceil(len(fold) * SEARCH_ROWS / rows)] for fold in members]
-    )
-    return replace(
-        problem, x=problem.x[kept], y_mpa=problem.y_mpa[kept], fold_of=problem.fold_of[kept]
-    )
+    kept = np.concatenate([random.permutation(m)[: math.ceil(share * len(m))] for m in members])
+    fold_of = np.where(problem.fold_of < _SCREENED_FOLDS, problem.fold_of, NEVER_HELD_OUT)
+    return replace(problem, x=problem.x[kept], y_mpa=problem.y_mpa[kept], fold_of=fold_of[kept])

@@ -7,6 +7,10 @@ from stopewatch.modelling.forest import Forest
 from stopewatch.modelling.network import Network
 from stopewatch.modelling.spaces import Params
 
+# Thresholds tried per input. On a lab's few rows a split's cost lies in its bins, and the usual 255
+# are finer than a mix is batched.
+BINS = 64
+
 
 class Grower(ABC):
     """Prepares one training set once, then fits one candidate after another on one thread."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.forest import Forest, Tree
-from stopewatch.modelling.growers import Grower
+from stopewatch.modelling.growers import BINS, Grower
 from stopewatch.modelling.spaces import Params
 
 _FIXED = {
@@ -25,9 +25,15 @@ _MISSING_GOES_LEFT = 2
 
 
 class LightGbm(Grower):
+    bins = BINS
+
     @cached_property
     def binned(self) -> lightgbm.Dataset:
-        return lightgbm.Dataset(self.x, self.y, params=_FIXED).construct()
+        return lightgbm.Dataset(self.x, self.y, params=self._fixed).construct()
+
+    @property
+    def _fixed(self) -> dict[str, object]:
+        return _FIXED | {"max_bin": self.bins}
 
     def start(self, params: Params) -> None:
         self._start(params, params["num_leaves"], params["min_child_samples"])
@@ -40,7 +46,7 @@ class LightGbm(Grower):
             "num_leaves": max(2, min(leaves, 2 ** params["max_depth"], len(self.y) // leaf_rows)),
             "min_data_in_leaf": leaf_rows,
         }
-        self.booster = lightgbm.Booster(_FIXED | chosen, self.binned)
+        self.booster = lightgbm.Booster(self._fixed | chosen, self.binned)
         self.predicted = np.zeros(len(self.held_out))
 
     def grow(self, rounds: int) -> Floats:
@@ -64,6 +70,9 @@ class LightGbm(Grower):
 
 class GradientBoosting(LightGbm):
     """Friedman's algorithm, as in scikit-learn: every node is split, down to `max_depth`."""
+
+    # With a bin for each value of an input, the search for a split is exhaustive too.
+    bins = 255
 
     def start(self, params: Params) -> None:
         self._start(params, len(self.y), params["min_samples_leaf"])

@@ -9,11 +9,12 @@ import xgboost
 
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.forest import Forest, Tree
-from stopewatch.modelling.growers import Grower
+from stopewatch.modelling.growers import BINS, Grower
 from stopewatch.modelling.spaces import Params
 
 _FIXED = {
     "tree_method": "hist",
+    "max_bin": BINS,
     "nthread": 1,
     "verbosity": 0,
     # The target arrives centred, so the trees alone make the prediction.
