@@ -13,7 +13,7 @@ from stopewatch.actions.site_file import site_toml
 from stopewatch.actions.starters import STARTERS
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.files import write_whole
-from stopewatch.domain.mix import proportions_from_amounts
+from stopewatch.domain.mix import proportions
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.settings.columns import Column
 from stopewatch.domain.site import DATABASE_FILE, SETTINGS_FILE, Site
@@ -44,7 +44,10 @@ def init_from(
     settings, sheet = settings_for(content, name, Settings(), columns, reading)
     if sheet.questions:
         raise StopewatchError(f"{name}: " + "\n".join(sheet.questions))
-    _write(folder, _changed(settings, site=_ages(sheet.values) | {"timezone": _zone(), **about}))
+    settings = _changed(settings, site=_ages(sheet.values) | {"timezone": _zone(), **about})
+    # A site that would refuse its own first file is found out before it is made.
+    sheets.read_results(content, name, settings)
+    _write(folder, settings)
     return sheet
 
 
@@ -149,42 +152,41 @@ def _changed(settings: Settings, **sections: Mapping[str, Any]) -> Settings:
 
 
 def _refuse_unknown_headers(name: str, columns: Mapping[str, str], sheet: sheets.Sheet) -> None:
-    present = [*sheet.columns, *sheet.unused]
     for header in columns:
-        # Under a group heading, a column's name is the end of its label.
-        if not any(header_key(label).endswith(header_key(header)) for label in present):
+        # A header of two rows, such as UCS over 7d, may be named by either.
+        if not any(
+            header_key(label) == header_key(header) or f" {header.lower()} " in f" {label.lower()} "
+            for label in sheet.headers
+        ):
             raise StopewatchError(
                 f"--column names {header!r}, but {name} has no such column. It has "
-                f"{', '.join(map(repr, present))}."
+                f"{', '.join(map(repr, sheet.headers))}."
             )
 
 
 def _declared(sheet: sheets.Sheet, inputs: set[str]) -> dict[str, dict[str, Any]]:
-    values = sheet.values
-    fields = {name: field for name, field in FIELDS.items() if name in values} | sheet.fields
-    # A proportion that follows from other columns adds nothing, and a design could contradict it.
-    follows = proportions_from_amounts(values).notna().all().drop("solids_pct").to_dict()
-    recorded = values.notna().any()
-    if recorded.get("binder_pct"):
-        follows["binder_tailings_ratio"] |= (
-            values.get("binder_tailings_ratio", pd.Series())
-            .isna()
-            .ge(values["binder_pct"].isna())
-            .all()
-        )
-    if recorded.get("solids_pct") and (
-        recorded.get("binder_pct") or recorded.get("binder_tailings_ratio")
-    ):
-        follows["water_binder_ratio"] = True
+    fields = {name: field for name, field in FIELDS.items() if name in sheet.values} | sheet.fields
+    redundant = _redundant(sheet.values)
     declared = {}
     for name, field in fields.items():
-        is_input = name in inputs or (field.is_input and not follows.get(name))
+        is_input = name in inputs or (field.is_input and name not in redundant)
         if name in FIELDS:
             column = Column(input=None if is_input == field.is_input else is_input)
         else:
             column = Column(label=field.label, kind=field.kind, input=is_input)
         declared[name] = column.model_dump(exclude_none=True)
     return declared
+
+
+def _redundant(values: pd.DataFrame) -> list[str]:
+    """Return the proportions that follow from other columns, which a design could contradict."""
+    redundant: list[str] = []
+    for name in ("water_binder_ratio", "binder_tailings_ratio", "binder_pct"):
+        if name in values:
+            derived = proportions(values.drop(columns=[*redundant, name]))[name]
+            if derived.notna().any() and derived[values[name].notna()].notna().all():
+                redundant.append(name)
+    return redundant
 
 
 def _ages(values: pd.DataFrame) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,11 +57,6 @@ def reading_options(function: F) -> F:
 
 
 def _given(**options: Any) -> dict[str, Any]:
-    from stopewatch.domain.settings.reading import UNICODE
-
-    if options.get("encodings"):
-        # The form and the export are always Unicode.
-        options["encodings"] = (*UNICODE, *options["encodings"])
     return {name: value for name, value in options.items() if value}
 
 
@@ -83,7 +79,7 @@ def init(
     columns: dict[str, str],
     **reading: Any,
 ) -> Reply:
-    """Make a site from a lab's file, or from a template with a blank workbook. Stores no results."""
+    """Make a site from a lab's file, or from a template with a blank workbook."""
     if (source is None) == (template is None):
         raise click.UsageError("Give either --from FILE or --template NAME.")
     from stopewatch.actions import setup
@@ -118,7 +114,7 @@ def init(
 def check(
     folder: Path, file: Path, out: Path | None, columns: dict[str, str], **reading: Any
 ) -> Reply:
-    """Read and validate a file without storing it. Needs no site, but follows one if it is there."""
+    """Read and validate a file without storing it. Needs no site, but follows one if there."""
     from stopewatch.actions import intake, setup
     from stopewatch.actions.results import write_table
     from stopewatch.domain.errors import StopewatchError
@@ -137,24 +133,22 @@ def check(
 
     places = preview.sheet.values[["source_sheet", "source_row"]].to_numpy()
     findings = [
-        {"sheet": places[f.position][0], "row": places[f.position][1], "severity": f.severity}
-        | {"rule": f.rule, "column": f.column, "message": f.message, "remedy": f.remedy}
-        for f in sorted(preview.findings, key=lambda f: (f.severity != "hold", f.position))
+        {"sheet": places[found.position][0], "row": places[found.position][1]} | asdict(found)
+        for found in sorted(preview.findings, key=lambda f: (f.severity != "hold", f.position))
     ]
-    said = list(
-        dict.fromkeys(
-            f"  {'Held' if f['severity'] == 'hold' else 'Warning'}, "
-            f"{f['sheet'] + ' ' if f['sheet'] else ''}row {f['row']}: {f['message']}"
-            for f in findings
-        )
-    )
-    if len(said) > _MOST_FINDINGS_SHOWN:
-        said[_MOST_FINDINGS_SHOWN:] = [
-            f"  and {len(said) - _MOST_FINDINGS_SHOWN:,} more (see --out)"
-        ]
-    lines = [*_understood(preview.sheet), *said, f"{summary(preview.counts)} Nothing was stored."]
+    shown = list(dict.fromkeys(map(_finding_line, findings)))
+    if (hidden := len(shown) - _MOST_FINDINGS_SHOWN) > 0:
+        shown[-hidden:] = [f"  and {hidden:,} more: --out lists them all."]
+    lines = [*_understood(preview.sheet), *shown, f"{summary(preview.counts)} Nothing was stored."]
     data = preview.counts | _reading_data(preview.sheet) | {"findings": findings}
     return Reply("\n".join(lines), data)
+
+
+def _finding_line(found: dict[str, Any]) -> str:
+    where = f"{found['sheet']} row {found['row']}".strip()
+    cell = f"{found['column']} {found['value']}".strip()
+    severity = "Held" if found["severity"] == "hold" else "Warning"
+    return f"  {severity}, {where}, {cell}: {found['rule']}. {found['message']}"
 
 
 def _understood(sheet: "Sheet") -> list[str]:

@@ -5,8 +5,8 @@ separately, so they are not listed here.
 """
 
 COLUMN_TERMS = {
-    "sample_id": "sample|set|sample name|sample ref|sample reference|muestra|echantillon|样品|样本|"
-    "试样|组号|batch|gachee|amasada|批次",
+    "sample_id": "sample|set|sample name|sample ref|sample reference|muestra|echantillon|样品|"
+    "样本|试样|组号|batch|gachee|amasada|批次",
     "specimen_id": "specimen|cylinder|cyl|cube|replicate|rep|probeta|testigo|cilindro|cubo|"
     "eprouvette|cylindre|试件|试块",
     "pour_id": "pour|vaciado|colada|coulee|浇筑|充填批次",
@@ -16,46 +16,47 @@ COLUMN_TERMS = {
     "operator": "operator|technician|tested by|tech|tester|operador|tecnico|operateur|technicien|"
     "试验员|试验人|操作员|检测人",
     "cast_date": "cast date|date cast|casting date|date casted|date of casting|date of cast|"
-    "cast on|date made|date moulded|date molded|moulding date|molding date|"
-    "fecha de moldeo|fecha moldeo|fecha de vaciado|fecha vaciado|fecha de colado|"
-    "fecha de elaboracion|fecha de fabricacion|fecha de preparacion|date de coulee|date coulee|"
-    "date de moulage|date de confection|date de fabrication|成型日期|制样日期|浇筑日期|浇注日期|"
-    "制作日期|制备日期|sample date|date sampled|sampling date|date of sampling|fecha de muestreo|"
+    "cast on|date made|date moulded|date molded|moulding date|molding date|fecha de moldeo|"
+    "fecha moldeo|fecha de vaciado|fecha vaciado|fecha de colado|fecha de elaboracion|"
+    "fecha de fabricacion|fecha de preparacion|date de coulee|date coulee|date de moulage|"
+    "date de confection|date de fabrication|成型日期|制样日期|浇筑日期|浇注日期|制作日期|"
+    "制备日期|sample date|date sampled|sampling date|date of sampling|fecha de muestreo|"
     "fecha muestreo|date de prelevement|date d'echantillonnage|取样日期|pour date|date poured|"
     "date of pour|batch date|mix date|date mixed|date prepared|preparation date|充填日期|cast",
     "test_date": "test date|date tested|testing date|date of test|date of testing|tested on|"
-    "break date|date broken|date of break|crush date|date crushed|crushing date|"
-    "fecha de ensayo|fecha ensayo|fecha de rotura|fecha rotura|fecha de prueba|date d'essai|"
-    "date essai|date de l'essai|date de rupture|date d'ecrasement|date de bris|试验日期|测试日期|"
-    "检测日期|试压日期|破型日期",
+    "break date|date broken|date of break|crush date|date crushed|crushing date|fecha de ensayo|"
+    "fecha ensayo|fecha de rotura|fecha rotura|fecha de prueba|date d'essai|date essai|"
+    "date de l'essai|date de rupture|date d'ecrasement|date de bris|试验日期|测试日期|检测日期|"
+    "试压日期|破型日期",
     "age_days": "age|curing time|curing age|curing period|curing duration|curing|cure time|cure|"
-    "cure age|cure period|days cured|test age|age at test|age at break|break age|edad|"
-    "tiempo de curado|curado|temps de cure|duree de cure|age de cure|echeance|龄期|养护龄期|"
-    "养护时间|养护天数|养护周期",
+    "cure age|cured|age at testing|testing age|cure period|test age|age at test|age at break|"
+    "break age|edad|tiempo de curado|curado|temps de cure|duree de cure|age de cure|echeance|"
+    "龄期|养护龄期|养护时间|养护天数|养护周期",
     "ucs_mpa": "ucs|strength|compressive strength|unconfined compressive strength|"
     "uniaxial compressive strength|unconfined compression strength|compression strength|"
-    "comp strength|concrete compressive strength|crushing strength|peak stress|peak strength|"
-    "f'c|qu|σc|sigma c|rc|rcs|rcu|resistencia|resistencia a la compresion|resistencia a compresion|"
-    "resistencia compresion|resistencia a la compresion simple|"
-    "resistencia a la compresion uniaxial|resistance|resistance a la compression|"
-    "resistance en compression|resistance a la compression simple|"
+    "comp strength|concrete compressive strength|crushing strength|stress|compressive stress|"
+    "peak stress|peak strength|f'c|qu|σc|sigma c|rc|rcs|rcu|resistencia|"
+    "resistencia a la compresion|resistencia a compresion|resistencia compresion|"
+    "resistencia a la compresion simple|resistencia a la compresion uniaxial|resistance|"
+    "resistance a la compression|resistance en compression|resistance a la compression simple|"
     "resistance a la compression uniaxiale|resistance en compression uniaxiale|强度|抗压强度|"
     "单轴抗压强度|无侧限抗压强度|充填体强度",
     "peak_load_kn": "peak load|load|max load|maximum load|failure load|load at failure|"
     "ultimate load|breaking load|peak force|max force|force|carga|carga maxima|carga de rotura|"
-    "charge|charge maximale|charge de rupture|force maximale|破坏荷载|峰值荷载|最大荷载|"
-    "破坏载荷|峰值载荷|荷载",
+    "charge|charge maximale|charge de rupture|force maximale|破坏荷载|峰值荷载|最大荷载|破坏载荷|"
+    "峰值载荷|荷载",
     "diameter_mm": "diameter|dia|diam|ø|diametro|diametre|直径",
     "side_mm": "side|side length|cube side|cube size|edge|edge length|lado|arista|cote|arete|边长",
-    "area_mm2": "area|loaded area|cross section|cross sectional area|seccion|section|"
-    "面积|受压面积|承压面积|截面积",
+    "area_mm2": "area|loaded area|cross section|cross sectional area|seccion|section|面积|"
+    "受压面积|承压面积|截面积",
     "height_mm": "height|length|altura|hauteur|高度",
     "binder_tailings_ratio": "binder to tailings ratio|b/t|c/t|ctr|灰砂比|灰沙比|胶砂比|灰尾比",
     "binder_pct": "binder in dry solids",
     "solids_pct": "solids|cw|solid|solids concentration|solid concentration|concentration|conc|"
-    "slurry concentration|pulp concentration|pulp density|solidos|concentracion|"
-    "concentracion de solidos|solides|solide|concentration solide|concentration massique|浓度|"
-    "质量浓度|料浆浓度|料浆质量浓度|质量分数|固含量",
+    "mass fraction|slurry mass fraction|solid mass fraction|slurry concentration|"
+    "pulp concentration|pulp density|solidos|concentracion|concentracion de solidos|solides|"
+    "solide|concentration solide|concentration massique|浓度|质量浓度|料浆浓度|料浆质量浓度|"
+    "质量分数|固含量",
     "water_binder_ratio": "water to binder ratio|w/b|w/c|w/cm|a/c|e/c|e/l|水灰比|水胶比",
     "sio2_pct": "sio2|silica|silicon dioxide|二氧化硅",
     "cao_pct": "cao|calcium oxide|氧化钙",
@@ -84,15 +85,16 @@ COLUMN_TERMS = {
     "slump_mm": "slump|asentamiento|revenimiento|affaissement|坍落度|塌落度",
     "target_mpa": "target|target strength|target ucs|ucs target|design strength|design ucs|"
     "required strength|required ucs|specified strength|resistencia de diseno|"
-    "resistencia objetivo|resistencia requerida|resistance visee|resistance cible|设计强度|目标强度",
+    "resistencia objetivo|resistencia requerida|resistance visee|resistance cible|设计强度|"
+    "目标强度",
 }
 
 MATERIAL_TERMS = {
     "cement": "cement|opc|portland cement|ordinary portland cement|cemento|ciment|水泥",
     "slag": "slag|ggbs|ggbfs|bfs|blast furnace slag|escoria|laitier|矿渣|矿粉|矿渣粉",
     "fly_ash": "fly ash|fa|pfa|ceniza volante|cenizas volantes|cendres volantes|粉煤灰|飞灰",
-    "gypsum": "gypsum|desulfurization gypsum|desulphurisation gypsum|fgd gypsum|yeso|gypse|"
-    "石膏|脱硫石膏",
+    "gypsum": "gypsum|desulfurization gypsum|desulphurisation gypsum|fgd gypsum|yeso|gypse|石膏|"
+    "脱硫石膏",
     "lime": "lime|quicklime|hydrated lime|cal|chaux|石灰|生石灰",
     "tailings": "tailings|tailing|tails|pt|phosphate tailings|relave|relaves|residus|"
     "residus miniers|尾砂|全尾砂|尾矿",
@@ -105,4 +107,4 @@ MATERIAL_TERMS = {
     "water": "water|mixing water|agua|eau|水|用水量",
 }
 
-BINDER_TERMS = "binder|aglomerante|aglutinante|ligante|liant|胶凝材料|胶结剂|胶固粉"
+BINDER_TERMS = "binder|bw|aglomerante|aglutinante|ligante|liant|胶凝材料|胶结剂|胶固粉"

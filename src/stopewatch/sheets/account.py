@@ -48,6 +48,14 @@ class Account:
     def object(self, problem: str) -> None:
         self._problems.append(problem)
 
+    def ask(self, table: Table, question: str, *, is_needed: bool, matters: bool = True) -> None:
+        """Refuse the file if the column is needed; otherwise go on without it and say so."""
+        if is_needed:
+            self.object(question)
+        else:
+            self.note(table, f"Left unused. {question}")
+            self.questions += [question] if matters else []
+
     def raise_objections(self, table: Table) -> None:
         """Refuse with all that is ambiguous at once, so that one more try is enough."""
         if self._problems:

@@ -49,9 +49,9 @@ _MOMENT = re.compile(
     r"|(?:\w+,? )?\d{1,2}\w{0,2}[-/ ]?(?:de )?[^\W\d]{3,10}\.?[-/, ]*(?:de )?\d{2}"
     r"|(?:\w+,? )?[^\W\d]{3,10}\.? \d{1,2}\w{0,2},? \d{4}"
 )
-_NOT_KNOWN = keys("n/a|nan|null")
 # A formula over cells that are still blank gives one of these errors.
-_NO_NUMBER = _NOT_KNOWN | keys(
+_NO_NUMBER = keys(
+    "n/a|nan|null|"
     "none|nil|nd|s/d|s/o|nr|x|missing|unknown|pending|due|tbd|tba|tbc|awaiting|not yet|not due|"
     "curing|pendiente|en attente|a venir|无|未测|待测|未到期|#DIV/0!|#VALUE!|#¡VALOR!|#VALEUR!|bdl"
 )
@@ -92,7 +92,7 @@ def look_of(cell: Cell) -> Look:
     number = NUMBER.fullmatch(text)
     if number and (not number["unit"] or key(number["unit"]) in UNIT_KEYS):
         return Look.NUMBER
-    if not text.strip("-–—_/\\.?*… ") or (len(text) < 14 and key(text) in _NO_NUMBER):
+    if not text.strip("-–—_/\\.?*… ") or (not text[-1].isdigit() and key(text) in _NO_NUMBER):
         return Look.MISSING
     return Look.WORDS
 

@@ -2,8 +2,8 @@
 
 import datetime as dt
 import re
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,24 +31,23 @@ _PROOF_AGAINST_SETTING = 3
 _LONGEST_AGE_DAYS = 36_500
 
 
+# Spanish and French, beside dateutil's English.
+_OTHER_MONTHS = (
+    "ene enero janv janvier|febrero fev fevr fevrier|marzo mars|abr abril avr avril|mayo mai|"
+    "junio juin|julio juil juill juillet|ago agosto aou aout|set septiembre setiembre septembre|"
+    "octubre octobre|noviembre novembre|dic diciembre decembre"
+)
+
+
 class _Months(parser.parserinfo):
-    JUMP: ClassVar = [*parser.parserinfo.JUMP, "de", "del", "er", "le"]  # type: ignore[misc]
-    MONTHS: ClassVar = [  # type: ignore[misc]
-        (*english, *others.split())
-        for english, others in zip(
-            parser.parserinfo.MONTHS,
-            (
-                "ene enero janv janvier", "febrero fev fevr fevrier", "marzo mars",
-                "abr abril avr avril", "mayo mai", "junio juin", "julio juil juill juillet",
-                "ago agosto aou aout", "set septiembre setiembre septembre", "octubre octobre",
-                "noviembre novembre", "dic diciembre decembre",
-            ),
-            strict=True,
-        )
-    ]  # fmt: skip
+    def __init__(self) -> None:
+        self.JUMP = [*self.JUMP, "de", "del", "er", "le"]
+        pairs: Iterable[tuple[Any, str]] = zip(self.MONTHS, _OTHER_MONTHS.split("|"), strict=True)
+        self.MONTHS = [english + tuple(others.split()) for english, others in pairs]
+        super().__init__(dayfirst=True)
 
 
-_NAMED = parser.parser(_Months(dayfirst=True))
+_NAMED = parser.parser(_Months())
 
 
 def read_dates(

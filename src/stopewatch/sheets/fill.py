@@ -28,7 +28,8 @@ def fill_down(grid: Grid, rows: Array, codes: Array, headings: list[Heading]) ->
         codes[:, i] = _from_above(codes[:, i], np.isin(codes[:, i], dittos))
 
     continues = _continuations(codes, quantities)
-    if continues.sum() < max(1, _HABIT * len(rows)) or is_export([h.label for h in headings]):
+    fewest = 1 if "sample_id" in quantities.values() else 2
+    if continues.sum() < max(fewest, _HABIT * len(rows)) or is_export([h.label for h in headings]):
         return []
     for i, quantity in quantities.items():
         is_own = quantity == INPUT or quantity.startswith(OWN)
@@ -70,7 +71,7 @@ def _continuations(codes: Array, quantities: dict[int, str]) -> Array:
     has_no_id, is_bare = ~ids.any(axis=1), ~rest.any(axis=1)
     continues = is_bare & has_no_id
     if ids.shape[1]:
-        named = _from_above(ids[:, 0], has_no_id)
+        named = _from_above(ids[:, 0], ids[:, 0] == 0)
         continues |= is_bare & (named == np.roll(named, 1)) & rest.any()
         continues |= has_no_id & (rest == np.roll(rest, 1, axis=0)).all(axis=1) & ids.any()
     # There must be a sample above to continue.

@@ -22,6 +22,7 @@ from stopewatch.sheets.words import key, listed
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_FORMATS = re.compile(rb"%PDF|\x89PNG|\xff\xd8\xff|\x1f\x8b|\s*<(?i:html|\?xml|!doct|table)")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _SAVE_AS = "Save it again as .xlsx or .csv."
 HEADER_WITHIN_ROWS = 100
 
@@ -60,9 +61,10 @@ def read_grids(
     check_size(len(content), name)
     if _OTHER_FORMATS.match(content):
         raise StopewatchError(f"{name} is not delimited text, xlsx, xls or ods. {_SAVE_AS}")
+    grids = []
     if content.startswith(_WORKBOOK_STARTS):
         grids = _workbook(content, name, reading)
-    else:
+    elif content:
         grids = [_delimited(content, name, reading, is_known)]
     if not any(grid.codes.any() for grid in grids):
         raise StopewatchError(f"{name} is empty. Save it again with a header row and results.")
@@ -92,12 +94,18 @@ def _delimited(
     import chardet
 
     try:
-        found = chardet.detect(content, include_encodings=reading.encodings, max_bytes=len(content))
+        found = chardet.detect(
+            content,
+            include_encodings=(*_UNICODE, *reading.encodings),
+            no_match_encoding="utf-8",
+            max_bytes=len(content),
+        )
         text = content.decode(found["encoding"] or "utf-8").removeprefix("\ufeff")
     except ValueError:
         raise StopewatchError(
-            f"{name} is not a workbook, nor text in {', '.join(reading.encodings)}. {_SAVE_AS} "
-            "For another encoding, use --encoding, or set encodings under [reading] in site.toml."
+            f"{name} is not a workbook, nor text in {' or '.join(('Unicode', *reading.encodings))}. "
+            f"{_SAVE_AS} For another encoding, use --encoding, or set encodings under [reading] "
+            "in site.toml."
         ) from None
     lines = io.StringIO(text, newline=None)
     top = list(itertools.islice(lines, HEADER_WITHIN_ROWS))
@@ -124,13 +132,13 @@ def _delimited(
 
 
 def _workbook(content: bytes, name: str, reading: Reading) -> list[Grid]:
-    from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     grids = []
     chosen = {key(sheet) for sheet in reading.sheets}
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         formats = read_formats(content, name)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for about in book.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet:
                 own = formats[about.name]
@@ -145,22 +153,21 @@ def _workbook(content: bytes, name: str, reading: Reading) -> list[Grid]:
                 check_extent(name, sum(len(grid.codes) - 1 for grid in grids), 1)
     except StopewatchError:
         raise
-    except PasswordError:
-        raise StopewatchError(f"{name} has a password. Save a copy without one.") from None
     # A damaged file fails in any of three parsers, each with errors of its own.
     except Exception as error:
         raise StopewatchError(
-            f"{name} is damaged, half saved, or not an xlsx, xls or ods workbook ({error}). "
-            + _SAVE_AS
+            f"{name} is damaged, half saved, locked with a password, or not an xlsx, xls or ods "
+            f"workbook ({error}). {_SAVE_AS}"
         ) from None
     wanted = [grid for grid in grids if not chosen or key(grid.sheet) in chosen]
-    if chosen and not wanted:
+    if not wanted and sum(grid.codes.any() for grid in grids) > 1:
         raise StopewatchError(
             f"{name} has no sheet {' or '.join(map(repr, reading.sheets))}, only "
             f"{listed([repr(grid.sheet) for grid in grids])}. "
             "Correct --sheet, or sheets under [reading] in site.toml."
         )
-    return wanted
+    # An export or a list of mixes has one sheet, whatever the lab's own workbook calls its.
+    return wanted or grids
 
 
 def _as_shown(rows: list[list[Any]], formats: Formats) -> Iterable[list[Cell]]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from stopewatch.domain.materials import ANALYSED
 from stopewatch.domain.terms import BINDER_TERMS, MATERIAL_TERMS
 from stopewatch.domain.units import UNITS, Unit
 from stopewatch.domain.vocabulary import AMOUNTS, BINDERS, FIELDS, FILLERS, MATERIALS
@@ -85,6 +86,7 @@ _NOT_UCS = keys(
     "tensile|tension|flexural|bending|shear|yield|bond|split|splitting|brazilian|triaxial|residual|"
     "modulus|strain|density|mass|weight|slump|velocity|upv|porosity|moisture|predicted|prediction|"
     "estimated|expected|forecast|model|fitted|target|design|required|specified|spec|limit|lower|"
+    "pull|pullout|cohesion|adhesion|point load|vane|"
     "upper|gain|loss|difference|ratio|index|class|grade|cement|month|months|year|years|traccion|"
     "flexion|traction|corte|cisaillement|densidad|densite|抗拉|抗折|抗剪|劈裂|预测|密度|模量"
 )
@@ -184,7 +186,7 @@ def _next_term(words: list[str], found: _Found) -> tuple[str, str, int]:
             return "name", term, length
         if term in _WORDS:
             return _WORDS[term], term, length
-    return ("filler" if first in ("to", "a") and found["name"] else "other"), first, 1
+    return ("filler" if first in ("to", "a") and second and found["name"] else "other"), first, 1
 
 
 def _quantity(header: str, found: _Found) -> Meaning | None:
@@ -193,15 +195,20 @@ def _quantity(header: str, found: _Found) -> Meaning | None:
     age = float(found["age"][0]) if found["age"] else None
     if age is None and len(numbers) == 2:
         age = numbers.pop(0)
-    if len(numbers) > 1:
+    if len(numbers) > 1 or (numbers and numbers[0] % 1):
         return None
     statistic = "spread" if found["spread"] else "mean" if found["mean"] else ""
     rank = max((_NAMES[name][1] for name in found["name"]), default=0)
     base = Meaning("", unit, age, numbers[0] if numbers else None, statistic, rank=rank)
 
+    if len(names) > 2:
+        # `Water/cement (w/c)` says one thing twice.
+        names = [name for name in names if not name.endswith("_ratio")]
+    if len(names) == 2 and names[0] == "tailings" and names[1] in ANALYSED:
+        names = names[1:]
     if len(names) > 1 and all(name in (*MATERIALS, BINDER) for name in names):
         is_ratio = found["ratio"] or re.search(r"[:：/]|\bto\b", header.replace("/m", ""))
-        return _ratio(base, names) if is_ratio and not unit else None
+        return _ratio(base, names) if is_ratio else None
     # In `Specimen diameter` and `Cube strength`, the specimen is not the quantity.
     named = [name for name in names if name not in ("specimen_id", "sample_id")]
     if found["ratio"] and not names:

@@ -3,17 +3,22 @@
 import itertools
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from stopewatch.domain.vocabulary import MATERIALS
 from stopewatch.sheets.cells import Array, Look
 from stopewatch.sheets.grids import HEADER_WITHIN_ROWS, Grid
-from stopewatch.sheets.headers import LOAD, STRENGTH, Meaning, is_another_measure
+from stopewatch.sheets.headers import BINDER, LOAD, STRENGTH, Meaning, is_another_measure
 from stopewatch.sheets.lexicon import Lexicon
 from stopewatch.sheets.words import UNIT_KEYS, key
 
 _MOST_LATER_HEADERS = 20_000
-_OLDEST_BREAK_DAYS = 1000
+_CUSTOMARY_AGES = {
+    str(days)
+    for days in (*range(1, 11), 14, 21, 28, 30, 42, 56, 60, 90, 91, 112, 120, 180, 360, 365)
+}
 
 
 @dataclass(frozen=True)
@@ -46,61 +51,65 @@ def find_blocks(grid: Grid, lexicon: Lexicon) -> list[Block]:
     blocks: list[Block] = []
     for band, following in itertools.zip_longest(bands, bands[1:]):
         end = following.start if following else len(looks)
-        above = range(max(band.start - 3, 0) if blocks else 0, band.start)
-        titles = [
-            " ".join(filter(None, grid.texts(row)))
-            for row in above
-            if looks[row].any() and (looks[row] >= Look.NUMBER).sum() <= (looks[row] > 0).sum() - 1
-            if (looks[row] > 0).sum() <= 2 or not blocks
-        ] + [
-            grid.texts(row)[0] for row in above if looks[row].sum() == looks[row, 0] == Look.NUMBER
-        ]
+        above = range(max(band.start - 2, bands[0].stop) if blocks else 0, band.start)
+        titles = [title for row in above if (title := _title(grid, looks, row))]
         rows = filled[filled.searchsorted(band.stop) : filled.searchsorted(end)]
         blocks.append(Block(grid, band, _headings(grid, band, lexicon), rows, titles))
     return blocks
 
 
+def _title(grid: Grid, looks: Array, row: int) -> str:
+    """A row of several cells with figures in it is a result or a form, not a title."""
+    texts = [text for text in grid.texts(row) if text]
+    return " ".join(texts) if len(texts) == 1 or (looks[row] < Look.NUMBER).all() else ""
+
+
 def _header_rows(grid: Grid, looks: Array, filled: Array, lexicon: Lexicon) -> list[int]:
-    scores = {int(row): _score(grid, looks, row, lexicon) for row in filled[:HEADER_WITHIN_ROWS]}
-    found = [row for row, (score, has_break) in scores.items() if score >= 2 and has_break]
-    if not found:
-        best = max(scores, key=lambda row: scores[row][0], default=None)
-        return [] if best is None or scores[best][0] < 1 else [best]
-    numeric = (looks >= Look.NUMBER).sum(axis=0) > (looks == Look.WORDS).sum(axis=0)
-    is_wordy = (looks[:, numeric] == Look.WORDS).sum(axis=1) >= 2
-    repeats = ((grid.codes == grid.codes[found[0]]) & (looks == Look.WORDS)).any(axis=1)
-    later = (row for row in np.flatnonzero(is_wordy | repeats).tolist() if row not in scores)
-    for row in itertools.islice(later, _MOST_LATER_HEADERS):
-        score, has_break = _score(grid, looks, row, lexicon)
-        if score >= 2 and has_break:
-            found.append(row)
-    return found
+    top = {int(row): _score(grid, looks, row, lexicon) for row in filled[:HEADER_WITHIN_ROWS]}
+    first = next((row for row, score in top.items() if score.known >= 2 and score.has_break), None)
+    if first is None:
+        best = max(top, key=lambda row: top[row].known, default=None)
+        return [best] if best is not None and top[best].known else []
+    is_word = looks == Look.WORDS
+    numeric = (looks >= Look.NUMBER).sum(axis=0) > is_word.sum(axis=0)
+    is_same = grid.codes == grid.codes[first]
+    is_likely = (is_word[:, numeric].sum(axis=1) >= 2) | (is_same & is_word).any(axis=1)
+    is_likely[list(top)] = True
+    later = (np.flatnonzero(is_likely[first + 1 :]) + first + 1)[:_MOST_LATER_HEADERS].tolist()
+    return [first] + [
+        row
+        for row in later
+        if is_same[row].all()
+        or ((score := _score(grid, looks, row, lexicon)).is_beyond_doubt and score.has_break)
+    ]
 
 
-def _score(grid: Grid, looks: Array, row: int, lexicon: Lexicon) -> tuple[int, bool]:
+class _Score(NamedTuple):
+    known: int = 0
+    has_break: bool = False
+    # Below the first header, `OPC, 7, 28` is likelier a result than another header.
+    is_beyond_doubt: bool = False
+
+
+def _score(grid: Grid, looks: Array, row: int, lexicon: Lexicon) -> _Score:
     """Count a row's recognised headers, and say whether one is a strength or an age."""
-    texts = grid.texts(row)
-    meanings = {i: lexicon.meaning(texts[i]) for i in np.flatnonzero(looks[row] > Look.MISSING)}
-    said = {i: m for i, m in meanings.items() if m and (m.is_mapped or looks[row, i] == Look.WORDS)}
-    aged = {i: m for i, m in meanings.items() if m and m.age_days is not None}
-    n_named = sum(not meaning.is_implied for meaning in said.values())
-    if len({meaning.age_days for meaning in aged.values()}) >= 2 or n_named >= 2:
-        said |= aged
-    elif not n_named:
-        return 0, False
-    bare = {i: m for i, m in meanings.items() if m and i not in said and _is_count(texts[i])}
-    ages = [int(texts[i]) for i in bare]
-    if len(ages) >= 2 and ages == sorted(ages) and max(bare) - min(bare) < len(bare):
-        said |= bare
-    n_values = sum(looks[row, i] >= Look.NUMBER for i in meanings if i not in said)
+    texts, looks = grid.texts(row), looks[row]
+    filled = np.flatnonzero(looks > Look.MISSING)
+    read = {i: m for i in filled if looks[i] != Look.MOMENT and (m := lexicon.meaning(texts[i]))}
+    said = {i: m for i, m in read.items() if m.is_mapped or m.age_days or looks[i] == Look.WORDS}
+    named = [m for m in said.values() if m.unit or not m.is_implied]
+    has_ages = len({m.age_days for m in said.values()} - {None}) >= 2
+    if not named and not has_ages:
+        return _Score()
+    values = [i for i in filled if looks[i] >= Look.NUMBER and i not in said]
+    is_firm = has_ages or any(m.quantity not in (*MATERIALS, BINDER) or m.unit for m in named)
+    is_beyond_doubt = is_firm and not values and len(said) >= 2
+    ages = [i for i in values if texts[i] in _CUSTOMARY_AGES]
+    if len(ages) >= 2 and all(int(texts[i]) < int(texts[j]) for i, j in itertools.pairwise(ages)):
+        said |= {i: read[i] for i in ages}
     has_break = any(m.quantity in (STRENGTH, LOAD, "age_days") for m in said.values())
-    return (len(said) if len(said) > 2 * n_values else 0), has_break
-
-
-def _is_count(text: str) -> bool:
-    return (
-        text.isascii() and text.isdigit() and len(text) < 5 and 0 < int(text) < _OLDEST_BREAK_DAYS
-    )
+    n_values = len(set(values) - set(said))
+    return _Score(len(said) if len(said) > 2 * n_values else 0, has_break, is_beyond_doubt)
 
 
 def _band(grid: Grid, looks: Array, row: int, earliest: int, lexicon: Lexicon) -> range:
@@ -108,7 +117,7 @@ def _band(grid: Grid, looks: Array, row: int, earliest: int, lexicon: Lexicon) -
     top, stop = row, row + 1
     while top > max(earliest, row - 2) and _is_group_row(grid, looks, top - 1, row, lexicon):
         top -= 1
-    while stop < min(len(looks), row + 4) and _is_sub_header(grid, looks, stop, lexicon):
+    while stop < min(len(looks), row + 4) and _is_sub_header(grid, looks, top, stop, lexicon):
         stop += 1
     return range(top, stop)
 
@@ -125,32 +134,30 @@ def _is_group_row(grid: Grid, looks: Array, row: int, header: int, lexicon: Lexi
     return len(filled) > 0 and not is_title
 
 
-def _is_sub_header(grid: Grid, looks: Array, row: int, lexicon: Lexicon) -> bool:
+def _is_sub_header(grid: Grid, looks: Array, top: int, row: int, lexicon: Lexicon) -> bool:
     filled, texts, above = np.flatnonzero(looks[row]), grid.texts(row), grid.texts(row - 1)
     if not len(filled):
         return False
-    if _score(grid, looks, row, lexicon)[0] >= 2:
+    if _score(grid, looks, row, lexicon).is_beyond_doubt:
         return True
     if not (looks[row] >= Look.NUMBER).any():
-        has_unit = any(key(texts[i]) in UNIT_KEYS for i in filled if len(texts[i]) > 1)
-        if has_unit or all(key(texts[i]) in UNIT_KEYS or not key(texts[i]) for i in filled):
+        units = [texts[i] for i in filled if key(texts[i]) in UNIT_KEYS]
+        if all(texts[i] in units or not key(texts[i]) for i in filled) or any(
+            len(unit) > 2 or unit == "%" for unit in units
+        ):
             return True
-    # Ages or replicate numbers, of which some stand under the blank rest of a merged heading.
-    is_short = all(
-        _is_count(texts[i])
-        or looks[row, i] in (Look.WORDS, Look.MISSING)
-        or ((meaning := lexicon.meaning(texts[i])) and meaning.age_days)
-        for i in filled
-    )
-    spans = sum(not above[i] or (i > 0 and above[i] == above[i - 1]) for i in filled)
-    under_strength = any(
-        (meaning := lexicon.meaning(f"{above[i]} {texts[i]}"))
-        and meaning.quantity in (STRENGTH, LOAD)
-        for i in filled
-        if above[i]
-    )
-    is_first_blank = not texts[int(np.flatnonzero(looks[row - 1])[0])] or not above[0]
-    return is_short and spans > 0 and under_strength and is_first_blank
+
+    def makes_a_strength(i: int) -> bool:
+        group = next((text for text in reversed(above[: i + 1]) if text), "")
+        meaning = lexicon.meaning(f"{group} {texts[i]}")
+        return meaning is not None and meaning.quantity in (STRENGTH, LOAD)
+
+    # Ages or replicate numbers, some of them under the blank rest of a merged heading.
+    figures = [i for i in filled if looks[row, i] >= Look.NUMBER]
+    spanned = [i for i in filled if not above[i] or (i > 0 and above[i] == above[i - 1])]
+    is_numbering = all(texts[i] in _CUSTOMARY_AGES and {i, i + 1} & {*spanned} for i in figures)
+    is_first_blank = not texts[np.flatnonzero(looks[top:row].any(axis=0))[0]]
+    return is_numbering and is_first_blank and any(makes_a_strength(int(i)) for i in spanned)
 
 
 def _headings(grid: Grid, band: range, lexicon: Lexicon) -> list[Heading]:
@@ -186,19 +193,19 @@ def _heading(index: int, stack: list[str], lexicon: Lexicon) -> Heading:
     for depth in range(len(stack)):
         label = " ".join(stack[depth:])
         meaning = lexicon.meaning(label)
-        if meaning and not (
-            meaning.is_loose and depth < len(stack) - 1 and lexicon.is_known(stack[-1])
-        ):
-            is_strength = meaning.quantity in (STRENGTH, LOAD) and not meaning.is_mapped
-            is_foreign = is_strength and is_another_measure(" ".join(stack[:depth]))
-            is_only_a_unit = depth > 0 and key(label) in UNIT_KEYS
-            return (
-                Heading(index, whole)
-                if is_foreign or is_only_a_unit
-                else Heading(index, label, meaning)
-            )
-    stands_alone = key(stack[-1]) not in UNIT_KEYS and not stack[-1].startswith(("(", "["))
-    return Heading(index, stack[-1] if stands_alone else whole)
+        if not meaning or (meaning.is_loose and lexicon.is_known(" ".join(stack[depth + 1 :]))):
+            continue
+        # `7d` under `Density` is no strength, nor is `MPa` under `Modulus`.
+        is_strength = meaning.quantity in (STRENGTH, LOAD) and not meaning.is_mapped
+        if is_strength and is_another_measure(" ".join(stack[:depth])):
+            break
+        if depth > 0 and key(label) in UNIT_KEYS:
+            break
+        return Heading(index, label, meaning)
+    else:
+        if len(stack[-1]) > 3 and not stack[-1].startswith(("(", "[")):
+            return Heading(index, stack[-1])
+    return Heading(index, whole)
 
 
 def _letters(index: int) -> str:

@@ -140,13 +140,14 @@ class Lexicon:
 def _with_details(header: str, target: str, meant: Meaning, said: Meaning) -> Meaning:
     """A mapping names the quantity; the header still gives the age, replicate and statistic."""
     stated = said.unit if said.unit and said.unit.dimension in dimensions(meant.quantity) else None
-    if stated and meant.unit and stated.size != meant.unit.size:
-        if stated.dimension == meant.unit.dimension != "share":
-            raise StopewatchError(
-                f"Column {header!r} says {stated.symbol}, but {target} says {meant.unit.symbol}. "
-                "Name the unit that the numbers are in, as in ucs_psi (they are converted for "
-                "you), or correct the header."
-            )
+    unit = meant.unit
+    # A header may say % over what a CSV holds as fractions, so there the mapping has the last word.
+    if stated and unit and stated != unit and stated.dimension == unit.dimension != "share":
+        raise StopewatchError(
+            f"Column {header!r} says {stated.symbol}, but {target} says {unit.symbol}. Name the "
+            "unit that the numbers are in, as in ucs_psi (they are converted for you), or correct "
+            "the header."
+        )
     if meant.quantity in (STRENGTH, LOAD):
         meant = replace(
             meant,

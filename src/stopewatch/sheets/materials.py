@@ -16,8 +16,8 @@ from stopewatch.sheets.dates import DATE_TYPE, read_dates
 from stopewatch.sheets.grids import Grid, read_grids
 from stopewatch.sheets.headers import parse_header
 from stopewatch.sheets.layout import find_blocks
-from stopewatch.sheets.lexicon import Lexicon, how_to_map
-from stopewatch.sheets.quantities import settle, unit_choices
+from stopewatch.sheets.lexicon import Lexicon
+from stopewatch.sheets.quantities import settle, unit_question
 from stopewatch.sheets.records import as_frame, read_records
 from stopewatch.sheets.results import strength_columns
 from stopewatch.sheets.tables import Column, Table, read_table
@@ -104,10 +104,7 @@ def _read(table: Table, account: Account) -> pd.DataFrame:
     settled: list[tuple[Column, Field]] = settle(analysed, account)
     for column in analysed.columns:
         if not column.cells.is_empty and column.heading not in [c.heading for c, _ in settled]:
-            account.object(
-                f"No unit is given for {column.label!r}. "
-                + how_to_map(column.label, *unit_choices(column.quantity))
-            )
+            account.object(unit_question([column]))
     records = read_records(analysed, settled, account)
     account.raise_objections(table)
     named = _material_column(table)
@@ -132,11 +129,11 @@ def _read(table: Table, account: Account) -> pd.DataFrame:
         "source_row": table.rows,
     }
     frame = as_frame(arrays, len(materials))
-    _refuse_rivals(table, named, frame)
+    _refuse_rivals(table, frame)
     return frame
 
 
-def _refuse_rivals(table: Table, named: Column, frame: pd.DataFrame) -> None:
+def _refuse_rivals(table: Table, frame: pd.DataFrame) -> None:
     """Two analyses of one material on one day leave it open which is in force."""
     figures = [name for name in ANALYSED if name in frame]
     counts = frame.groupby(["material", "analysed_on"], dropna=False)[figures].transform("nunique")
@@ -144,7 +141,7 @@ def _refuse_rivals(table: Table, named: Column, frame: pd.DataFrame) -> None:
     if len(rivals):
         same = rivals[rivals["material"] == rivals["material"].iloc[0]]
         raise StopewatchError(
-            f"{table.place}, rows {' and '.join(map(str, same['source_row'][:2]))} of {named.label!r} "
-            f"are different analyses of {same['material'].iloc[0]} with the same date or none. "
+            f"{table.place}, rows {' and '.join(map(str, same['source_row'][:2]))} are "
+            f"different analyses of {same['material'].iloc[0]} with the same date or none. "
             "Give each the date from which it applies, or keep one."
         )

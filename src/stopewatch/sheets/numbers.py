@@ -120,7 +120,7 @@ def parse_number(cell: Cell, mark: DecimalMark | None) -> tuple[float, Unit | No
 
 
 def convert(value: float, unit: Unit | None, wanted: Unit | None, field: Field) -> float:
-    if unit is None or unit == wanted or field.role == "other" and (not wanted):
+    if unit is None or unit == wanted or (field.role == "other" and (not wanted)):
         return value
     if wanted is None and unit.dimension == "share":
         wanted = UNITS["fraction"]

@@ -14,9 +14,10 @@ from stopewatch.domain.vocabulary import (
     MATERIALS,
     OXIDE_LABELS,
     Field,
+    Kind,
 )
 from stopewatch.sheets.account import Account
-from stopewatch.sheets.cells import Look
+from stopewatch.sheets.cells import Array, Look
 from stopewatch.sheets.headers import (
     BINDER,
     DATE,
@@ -34,7 +35,16 @@ from stopewatch.sheets.words import listed
 
 # Labs write these in one unit only, so a header may leave it out.
 _TAKEN_FOR_GRANTED = ("days", "%", "°C")
-_OTHER_UNITS = {"mm": ("cm", "in"), "µm": ("mm",), "MPa": ("kpa", "psi"), "kN": ("n", "lbf")}
+# Solids and silica are never under 1%, so figures that small raise the question of fractions.
+_NEVER_FRACTIONS = {"solids_pct", "sio2_pct"}
+_DOSES = {RATIO, "binder_pct"}
+_OTHER_UNITS = {
+    "%": ("fraction",),
+    "mm": ("cm", "in"),
+    "µm": ("mm",),
+    "MPa": ("kpa", "psi"),
+    "kN": ("n", "lbf"),
+}
 
 
 def with_unit(column: Column, account: Account) -> Column:
@@ -96,7 +106,7 @@ def field_of(column: Column, columns: list[Column], account: Account) -> Field |
         return account.settings.field(quantity.removeprefix(OWN))
     if quantity == INPUT:
         is_number = column.cells.share(Look.NUMBER) > 0.5 or column.cells.is_empty
-        kind = "number" if is_number else "category"
+        kind: Kind = "number" if is_number else "category"
         return Field(own_name(column.label), column.label, "other", kind, is_input=True)
     if quantity == PARTS:
         return FIELDS["cement_parts"]
@@ -105,9 +115,8 @@ def field_of(column: Column, columns: list[Column], account: Account) -> Field |
     field = FIELDS.get(quantity)
     if field is None or unit or not field.unit or quantity == "cement_grade":
         return field
-    # Solids and silica are never under 1%, so figures that small raise the question of fractions.
     witness = "sio2_pct" if quantity in OXIDE_LABELS else quantity
-    if witness in ("solids_pct", "sio2_pct") and any(
+    if witness in _NEVER_FRACTIONS and any(
         other.quantity == witness and not said(other).unit and _are_fractions(other)
         for other in columns
     ):
@@ -138,62 +147,59 @@ def _basis(column: Column, columns: list[Column], account: Account) -> str:
 
 
 def _ask(table: Table, columns: list[Column], known: set[str], account: Account) -> None:
-    """Refuse where leaving a column out would falsify the mix; otherwise leave it and say so."""
+    """A column is needed where the site records it, or where the mix would be false without it."""
     declared = {AMOUNTS.get(name, name) for name in account.settings.fields}
     weighed = {AMOUNTS[name] for name in known if name in AMOUNTS}
-    has_dose = {RATIO, "binder_pct"} & known or (weighed & set(BINDERS) and weighed & set(FILLERS))
-    amounts = [column for column in columns if column.quantity in MATERIALS]
+    has_dose = _DOSES & known or (weighed & set(BINDERS) and weighed & set(FILLERS))
+    bulk = [c for c in columns if c.quantity in MATERIALS and c.quantity != "superplasticizer"]
     for column in columns:
-        label, quantity = column.label, column.quantity
-        is_needed = quantity in declared and (quantity not in known or quantity in MATERIALS)
-        if quantity in (BINDER, SOME_RATIO) and has_dose:
+        quantity = column.quantity
+        is_dose = quantity in (BINDER, SOME_RATIO)
+        if (is_dose and has_dose) or (quantity == LOAD and table.having(STRENGTH)):
             continue
-        if quantity == BINDER:
-            is_needed = _is_share(column) or bool(declared & {RATIO, "binder_pct"})
-            text = (
-                f"Column {label!r} does not say whether it is a percentage of all dry solids "
-                "(binder_pct) or of the tailings alone (binder_pct_of_tailings). "
-                + how_to_map(label, "binder_pct", "binder_pct_of_tailings", "cement_kg_m3")
-            )
-        elif quantity == SOME_RATIO:
-            is_needed = RATIO in declared
-            text = f"Column {label!r} does not say what it is a ratio of. " + how_to_map(
-                label, RATIO, "tailings_binder_ratio", "fly_ash:cement:tailings", IGNORE
-            )
-        elif quantity in MATERIALS:
-            group = [c for c in amounts if c.quantity != "superplasticizer"]
-            group = group if column in group else [column]
-            is_needed |= bool(weighed) and quantity != "superplasticizer"
-            first = group[0]
-            text = (
-                f"No unit is given for {listed([repr(c.label) for c in group])}. "
-                + how_to_map(
-                    first.label,
-                    *(f"{first.quantity}_{u}" for u in ("kg_m3", "kg", "g", "parts")),
-                    IGNORE,
-                )
-                + (" The others then take the same unit." if len(group) > 1 else "")
-            )
+        if is_dose:
+            is_needed = _is_share(column) or bool(declared & _DOSES)
+        elif column in bulk:
+            is_needed = quantity in declared or bool(weighed)
         else:
-            is_needed |= quantity in ("solids_pct", "sio2_pct")
-            text = f"No unit is given for {label!r}. " + how_to_map(label, *unit_choices(quantity))
-        if is_needed:
-            account.object(text)
-        elif quantity == LOAD and table.having(STRENGTH):
-            continue
-        else:
-            account.note(table, f"Left unused. {text}")
-            if quantity not in (*FIELDS, "superplasticizer"):
-                account.questions.append(text)
+            is_needed = quantity in (declared | _NEVER_FRACTIONS) - known - weighed
+        question = (
+            _dose_question(column)
+            if is_dose
+            else unit_question(bulk if column in bulk else [column])
+        )
+        account.ask(table, question, is_needed=is_needed, matters=is_dose or column in bulk)
 
 
-def unit_choices(name: str) -> list[str]:
-    stem, unit = name.rsplit("_", 1)[0], FIELDS[name].unit
-    others = ("fraction",) if unit == "%" else _OTHER_UNITS.get(unit, ())
-    return [name, *(f"{stem}_{other}" for other in others), IGNORE]
+def _dose_question(column: Column) -> str:
+    label = column.label
+    if column.quantity == SOME_RATIO:
+        return f"Column {label!r} does not say what it is a ratio of. " + how_to_map(
+            label, RATIO, "tailings_binder_ratio", "fly_ash:cement:tailings", IGNORE
+        )
+    return (
+        f"Column {label!r} does not give its basis: a percentage of all dry solids (binder_pct), "
+        "or of the tailings alone (binder_pct_of_tailings). "
+        + how_to_map(label, "binder_pct", "binder_pct_of_tailings", "cement_kg_m3", IGNORE)
+    )
 
 
-def are_same(one: np.ndarray, other: np.ndarray, share: float = 1.0, within: float = 0.02) -> bool:
+def unit_question(columns: list[Column]) -> str:
+    return (
+        f"No unit is given for {listed([repr(column.label) for column in columns])}. "
+        + how_to_map(columns[0].label, *unit_choices(columns[0].quantity), IGNORE)
+        + (" The others then take the same unit." if len(columns) > 1 else "")
+    )
+
+
+def unit_choices(quantity: str) -> list[str]:
+    if quantity in MATERIALS:
+        return [f"{quantity}_{suffix}" for suffix in ("kg_m3", "kg", "g", "parts")]
+    stem = quantity.rsplit("_", 1)[0]
+    return [quantity, *(f"{stem}_{unit}" for unit in _OTHER_UNITS.get(FIELDS[quantity].unit, ()))]
+
+
+def are_same(one: Array, other: Array, share: float = 1.0, within: float = 0.02) -> bool:
     """Say whether two columns of figures agree, but for rounding, wherever both are filled."""
     both = ~np.isnan(one) & ~np.isnan(other)
     return not both.any() or np.isclose(one[both], other[both], rtol=within).mean() >= share

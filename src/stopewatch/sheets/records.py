@@ -12,7 +12,7 @@ from stopewatch.domain.vocabulary import AMOUNTS, FIELDS, Field
 from stopewatch.sheets.account import Account
 from stopewatch.sheets.cells import Array, Cell, label_of
 from stopewatch.sheets.dates import read_dates
-from stopewatch.sheets.headers import DATE, PARTS, RATIO, STRENGTH
+from stopewatch.sheets.headers import DATE, LOAD, PARTS, RATIO, STRENGTH
 from stopewatch.sheets.lexicon import IGNORE, how_to_map
 from stopewatch.sheets.numbers import read_numbers, rough_numbers
 from stopewatch.sheets.quantities import are_same
@@ -125,30 +125,26 @@ def _bare_dates(
     aged = [c for c in table.having(DATE) if said(c).age_days is not None]
     found = [(column, FIELDS["test_date"]) for column in aged]
     column = next((c for c in table.having(DATE) if c not in aged and not c.cells.is_empty), None)
-    known = {field.name for _, field in settled + found}
-    ages = {said(c).age_days for c in table.having(STRENGTH)} - {None}
-    if (
-        column is None
-        or len((known | ({"age_days"} if ages else set())) & {"cast_date", "test_date", "age_days"})
-        >= 2
-        and not (aged and "cast_date" not in known)
-    ):
+    known = {field.name for _, field in settled}
+    ages = {said(c).age_days for c in table.having(STRENGTH, LOAD)} - {None}
+    dated = known & {"cast_date", "test_date"}
+    if column is None:
         return found
-    if "cast_date" in known:
-        name = "test_date"
-    elif "test_date" in known or len(ages) > 1:
+    if (len(ages) > 1 or aged) and "cast_date" not in known:
         name = "cast_date"
+    elif len(dated) == 2 or (dated and (ages or "age_days" in known)):
+        return found
+    elif dated:
+        name = "test_date" if "cast_date" in dated else "cast_date"
     elif name := _date_by_samples(table, column, account):
         account.learned[column.label] = name
     else:
-        text = f"Column {column.label!r} could be the cast date or the test date. " + how_to_map(
-            column.label, "cast_date", "test_date", IGNORE
+        account.ask(
+            table,
+            f"Column {column.label!r} could be the cast date or the test date. "
+            + how_to_map(column.label, "cast_date", "test_date", IGNORE),
+            is_needed="cast_date" in account.settings.fields,
         )
-        if "cast_date" in account.settings.fields:
-            account.object(text)
-        else:
-            account.note(table, f"Left unused. {text}")
-            account.questions.append(text)
         return found
     account.note(table, f"{column.label!r} was read as {name}.")
     return [*found, (column, FIELDS[name])]

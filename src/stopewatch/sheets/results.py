@@ -37,6 +37,7 @@ class Sheet:
     unused: tuple[str, ...]
     notes: tuple[str, ...]
     # For making a site from this file.
+    headers: tuple[str, ...] = ()
     fields: dict[str, Field] = field(default_factory=dict)
     questions: tuple[str, ...] = ()
     learned_headers: dict[str, str] = field(default_factory=dict)
@@ -68,6 +69,7 @@ def read_results(content: bytes, name: str, settings: Settings) -> Sheet:
         account.columns,
         tuple(label for label in dict.fromkeys(unused) if label not in account.columns),
         tuple(dict.fromkeys(account.notes)),
+        tuple(dict.fromkeys(column.label for table in found for column in table.columns)),
         account.fields,
         tuple(dict.fromkeys(account.questions)),
         account.learned,
@@ -127,14 +129,14 @@ def _no_strength(name: str, tables: list[Table]) -> StopewatchError:
         return StopewatchError(
             f"{name} has no header row that names a strength (ucs_mpa) or an age (age_days). "
             f"Text must be separated by commas, semicolons or tabs. {LAYOUTS} For headers in other "
-            f"words: {how_to_map('HEADER', *unit_choices(STRENGTH)[:-1])}"
+            f"words: {how_to_map('HEADER', *unit_choices(STRENGTH))}"
         )
     table = max(tables, key=lambda table: len(table.rows))
     unknown = [c.label for c in table.columns if not c.meaning and not c.heading.is_blank]
     seen = f" Not recognised: {listed([repr(label) for label in unknown], 20)}." if unknown else ""
     return StopewatchError(
         f"{table.place} has no strength column (ucs_mpa) in row {table.header_row}.{seen} Add one, "
-        f"or say which header it is. {how_to_map('HEADER', *unit_choices(STRENGTH)[:-1])} {LAYOUTS}"
+        f"or say which header it is. {how_to_map('HEADER', *unit_choices(STRENGTH))} {LAYOUTS}"
     )
 
 
@@ -185,7 +187,7 @@ def _refuse_repeated_sheets(name: str, values: pd.DataFrame) -> None:
             )
             if len(one & other) > max(1, min(len(one), len(other)) / 2) or one == other:
                 raise StopewatchError(
-                    f"{name}: sheets {earlier!r} and {sheet!r} hold many of the same results, which "
-                    f"would be counted twice. {_CHOOSE_SHEETS}"
+                    f"{name}: sheets {earlier!r} and {sheet!r} hold many of the same results, "
+                    f"which would be counted twice. {_CHOOSE_SHEETS}"
                 )
         seen.append((sheet, rows))

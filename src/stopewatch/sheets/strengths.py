@@ -9,16 +9,17 @@ import pandas as pd
 
 from stopewatch.domain.units import Unit
 from stopewatch.sheets.account import Account
-from stopewatch.sheets.cells import Array, Look
+from stopewatch.sheets.cells import Array, Look, text_of
 from stopewatch.sheets.headers import LOAD, STRENGTH, Meaning, details, is_another_measure
 from stopewatch.sheets.lexicon import IGNORE, how_to_map
 from stopewatch.sheets.numbers import rough_numbers, unit_in_cells
-from stopewatch.sheets.quantities import are_same, unit_choices, with_unit
+from stopewatch.sheets.quantities import are_same, unit_choices, unit_question, with_unit
 from stopewatch.sheets.tables import Column, Table, said
-from stopewatch.sheets.words import UNIT_KEYS, key, listed, phrases
+from stopewatch.sheets.words import UNIT_KEYS, key, keys, phrases
 
 # Real sheets have a few means that were mistyped.
 _MOSTLY = 0.7
+_UNIT_HEADERS = keys("unit|units|uom|unidad|unite|单位")
 _GRADING_LIKE = re.compile(r"d(10|20|25|30|50|60|75|80|90)")
 
 
@@ -79,7 +80,7 @@ def age_in_titles(table: Table) -> float | None:
 
 def find_tests(table: Table, account: Account, *, can_use_loads: bool) -> list[Test]:
     columns = [c for c in table.having(STRENGTH) if said(c).statistic != "spread"]
-    columns = _one_layout(table, columns, account)
+    columns = _one_layout(table, _with_unit_column(table, columns, account), account)
     loads = [with_unit(c, account) for c in table.having(LOAD) if not said(c).statistic]
     by_age: dict[float | None, list[Column]] = defaultdict(list)
     for column in columns:
@@ -92,7 +93,29 @@ def find_tests(table: Table, account: Account, *, can_use_loads: bool) -> list[T
             own = [load for load in loads if said(load).age_days == age]
             tests[age] = Test(age, own, test.specimens[0] if test and len(own) > 1 else None)
     _object_to_headless(table, account)
-    return _with_units(table, list(tests.values()), account)
+    return _with_units(table, sorted(tests.values(), key=lambda t: t.age_days or 0), account)
+
+
+def _with_unit_column(table: Table, columns: list[Column], account: Account) -> list[Column]:
+    """A LIMS export gives the unit in a column of its own."""
+    for column in table.columns:
+        units = (
+            {UNIT_KEYS.get(key(text_of(cell))) for cell in column.cells.filled()}
+            if key(column.label) in _UNIT_HEADERS
+            else set()
+        )
+        if (
+            not any(unit and unit.dimension == "stress" for unit in units)
+            or column.quantity == IGNORE
+        ):
+            continue
+        if len(units | ({said(c).unit for c in columns} - {None})) > 1:
+            account.object(
+                f"Column {column.label!r} gives several units, or another than the header. Put "
+                "the rows of each unit in a sheet of their own, with that unit in the header."
+            )
+        return [c.amended(unit=said(c).unit or next(iter(units))) for c in columns]
+    return columns
 
 
 def _is_faint(column: Column) -> bool:
@@ -126,7 +149,7 @@ def _test(table: Table, age: float | None, columns: list[Column], account: Accou
     means = [column for column in columns if said(column).statistic]
     numbered = [c for c in columns if c not in means and said(c).number is not None]
     plain = _without_repeats([c for c in columns if c not in means + numbered], account)
-    numbers = list(dict.fromkeys(said(column).number for column in numbered))
+    numbers = sorted({said(column).number or 0 for column in numbered})
     numbered = [
         column
         for number in numbers
@@ -143,7 +166,7 @@ def _test(table: Table, age: float | None, columns: list[Column], account: Accou
             numbered, plain = plain + numbered, []
         elif plain and not is_their_mean:
             account.object(
-                f"Column {summary.label!r} is not the mean of {listed([repr(c.label) for c in numbered])}. "
+                f"Column {summary.label!r} is not the mean of the numbered columns beside it. "
                 "If it is one more specimen, number its header too; if not, leave it out. "
                 + how_to_map(summary.label, IGNORE)
             )
@@ -151,9 +174,8 @@ def _test(table: Table, age: float | None, columns: list[Column], account: Accou
             numbered = [c.amended(unit=said(c).unit or said(summary).unit) for c in numbered]
     if numbered:
         return Test(age, numbered, (plain + means)[0] if plain or means else None)
-    if len(plain) > 2 and len(table.rows) > 1 and _is_mean(plain[-1], plain[:-1], 1.0, 0.003):
-        if not are_same(rough_numbers(plain[0].cells), rough_numbers(plain[1].cells), within=0):
-            return Test(age, plain[:-1], plain[-1])
+    if len(plain) > 2 and len(table.rows) > 1 and _ends_in_its_mean(plain):
+        return Test(age, plain[:-1], plain[-1])
     if plain:
         return Test(age, plain, means[0] if means and len(plain) > 1 else None)
     return Test(age, _without_repeats(means, account))
@@ -175,6 +197,12 @@ def _is_mean(
     return are_same(stated, figures.mean().to_numpy(), share, within) or (
         share < 1 and are_same(stated, figures.median().to_numpy(), share, within)
     )
+
+
+def _ends_in_its_mean(columns: list[Column]) -> bool:
+    """Under one merged heading, the last column may be the mean of the others."""
+    first, second = (rough_numbers(column.cells) for column in columns[:2])
+    return _is_mean(columns[-1], columns[:-1], 1.0, 0.003) and not are_same(first, second, within=0)
 
 
 def _without_repeats(columns: list[Column], account: Account) -> list[Column]:
@@ -215,26 +243,20 @@ def _object_to_headless(table: Table, account: Account) -> None:
                 account.object(
                     f"There are figures but no header in {column.label}, so it may be a "
                     f"replicate of {left.label!r}. Give it a header, or say what it is. "
-                    + how_to_map(column.label, *unit_choices(STRENGTH))
+                    + how_to_map(column.label, *unit_choices(STRENGTH), IGNORE)
                 )
 
 
 def _with_units(table: Table, tests: list[Test], account: Account) -> list[Test]:
     """A strength with no unit takes that of its fellows or of the title, and is never guessed."""
-    own = [with_unit(c, account) for test in tests for c in test.specimens]
-    stated = {said(c).unit for test in tests for c in test.specimens if c.quantity == STRENGTH}
-    stated = (stated - {None}) or {said(c).unit for c in own if c.quantity == STRENGTH} - {None}
-    shared = _unit_in_titles(table) if not stated else stated.pop() if len(stated) == 1 else None
+    strengths = [c for test in tests for c in test.specimens if c.quantity == STRENGTH]
+    stated = {said(column).unit for column in strengths} - {None}
+    shared = next(iter(stated)) if len(stated) == 1 else None if stated else _unit_in_titles(table)
 
     def settled(column: Column, fellow: Unit | None) -> Column:
-        if column.quantity != STRENGTH:
-            return column
-        return with_unit(
-            column.amended(
-                unit=said(column).unit or (None if unit_in_cells(column.cells) else fellow)
-            ),
-            account,
-        )
+        if column.quantity == STRENGTH and not said(column).unit:
+            column = column.amended(unit=unit_in_cells(column.cells) or fellow)
+        return with_unit(column, account)
 
     done = []
     for test in tests:
@@ -244,11 +266,7 @@ def _with_units(table: Table, tests: list[Test], account: Account) -> list[Test]
         done.append(Test(test.age_days, specimens, mean if mean and said(mean).unit else None))
     lacking = [c for test in done for c in test.specimens if not said(c).unit]
     if lacking:
-        account.object(
-            f"No unit is given for {listed([repr(column.label) for column in lacking])}. "
-            + how_to_map(lacking[0].label, *unit_choices(lacking[0].quantity))
-            + (" The others then take the same unit." if len(lacking) > 1 else "")
-        )
+        account.object(unit_question(lacking))
     return done
 
 

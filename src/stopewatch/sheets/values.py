@@ -71,6 +71,7 @@ def read_values(table: Table, account: Account) -> tuple[pd.DataFrame, list[str]
     # Breaks of samples that are already registered need only their ids.
     if absent and not is_own_export and (has_mix or "sample_id" not in frame):
         raise StopewatchError(f"{table.place}: {absent_message(table, absent, account)}")
+    _note_lone_samples(table, frame, records, account)
     frame["age_days"] = frame.get("age_days", math.nan)
     is_undated = (frame["state"] == "pending") & frame["age_days"].isna()
     if is_undated.any():
@@ -79,6 +80,22 @@ def read_values(table: Table, account: Account) -> tuple[pd.DataFrame, list[str]
     return frame[~is_undated], [
         c.label for c in unused if not c.heading.is_blank or c.label in extras
     ]
+
+
+def _note_lone_samples(
+    table: Table, frame: pd.DataFrame, records: list[Record], account: Account
+) -> None:
+    """Ids that number specimens would put one batch on both sides of a model's folds."""
+    ids = next((record.column for record in records if record.field.name == "sample_id"), None)
+    mix = [r.field.name for r in records if r.field.role == "mix" or r.field.name == "cast_date"]
+    if not ids or not mix or said(ids).is_mapped or account.settings.fields:
+        return
+    if frame["sample_id"].is_unique and frame.duplicated(mix).mean() >= 0.5:
+        account.note(
+            table,
+            f"No two rows share their {ids.label!r}, so each counts as a batch of its own. If it "
+            f"numbers the specimens instead: {how_to_map(ids.label, 'specimen_id')}",
+        )
 
 
 def _with_title_age(table: Table, account: Account) -> Table:
@@ -150,7 +167,7 @@ def _extras(unused: list[Column], account: Account) -> dict[str, Array]:
 def _remarked_soft(table: Table, unused: list[Column], tests: list[Test]) -> Array:
     """In a wide row, a remark does not say which age it is about."""
     remarks = [column.cells.words(says_too_soft) for column in unused if len(tests) == 1]
-    return np.any([np.zeros(len(table.rows), dtype=bool), *remarks], axis=0)
+    return np.asarray(np.any([np.zeros(len(table.rows), dtype=bool), *remarks], axis=0))
 
 
 def _breaks(
@@ -206,9 +223,9 @@ def _check_age(table: Table, column: Column, ages: Array | None) -> None:
     expected = said(column).age_days or 0
     if ages is not None and (differs := np.abs(ages - expected) > 0).any():
         raise StopewatchError(
-            f"{table.place}, row {table.rows[differs][0]}: the age is {ages[differs][0]:g} days, but "
-            f"the header {column.label!r} says {expected:g}. Take the age out of that header, or "
-            "leave out the age column. " + how_to_map(table.having("age_days")[0].label, IGNORE)
+            f"{table.place}, row {table.rows[differs][0]}: the age is {ages[differs][0]:g} days, "
+            f"but the header {column.label!r} says {expected:g}. Take the age out of that header, "
+            "or leave out the age column. " + how_to_map(table.having("age_days")[0].label, IGNORE)
         )
 
 

@@ -6,15 +6,16 @@ import unicodedata
 from stopewatch.domain.units import UNITS, Unit
 
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)?|[a-z]+|%|[^\W\d_]")
+_ELISION = re.compile(r"\b[dl]['’]")
+_ACCENT = re.compile("[\u0300-\u036f]")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def tokens(text: str) -> list[str]:
     """Split into words and numbers. Each character of a non-Latin script is a word."""
     spaced = _CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", text))
-    letters = unicodedata.normalize("NFKD", spaced.casefold())
-    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return _TOKEN.findall(plain.replace("μ", "u").replace("n°", "no "))
+    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", spaced.casefold()))
+    return _TOKEN.findall(_ELISION.sub("", plain).replace("μ", "u").replace("n°", "no "))
 
 
 def key(text: str) -> str:

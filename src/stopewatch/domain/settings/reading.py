@@ -9,7 +9,6 @@ from stopewatch.domain.settings.section import Section
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
 DecimalMark = Literal["point", "comma"]
-UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 
 
 class Reading(Section):
@@ -22,9 +21,7 @@ class Reading(Section):
         None, description="How to read a number such as 1,250 where the file does not show it."
     )
     encodings: tuple[str, ...] = Field(
-        (*UNICODE, "cp1252", "gb18030"),
-        min_length=1,
-        description="The encodings that a text file may be in.",
+        ("cp1252", "gb18030"), description="What a text file may be in, besides UTF-8 and UTF-16."
     )
     sheets: tuple[str, ...] = Field(
         (), description="The sheets of a workbook to read. Empty means all that hold results."
