@@ -11,7 +11,7 @@ from stopewatch.domain.vocabulary import AMOUNTS, BINDERS
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.calibration import LEVEL
 from stopewatch.modelling.comparison import Paired
-from stopewatch.modelling.inputs import AGE
+from stopewatch.modelling.inputs import AGE, some_rows
 from stopewatch.modelling.model import StrengthModel
 from stopewatch.modelling.tournament import Tournament
 
@@ -40,8 +40,8 @@ def fitness(tournament: Tournament, model: StrengthModel) -> list[Check]:
 
 
 def probe_rows(model: StrengthModel) -> pd.DataFrame:
-    """Return an even selection of the model's own tests."""
-    return model.held_out.iloc[:: len(model.held_out) // PROBE_ROWS + 1]
+    """Return a fair selection of the model's own tests."""
+    return some_rows(model.held_out, PROBE_ROWS)
 
 
 def _beats_regression(tournament: Tournament, model: StrengthModel) -> Check:

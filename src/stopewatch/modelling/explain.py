@@ -1,19 +1,24 @@
 """SHAP values, in MPa, of the model that serves: whatever its recipe, and through derived inputs."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
 
 from stopewatch.modelling.arrays import Floats, Ints
+from stopewatch.modelling.inputs import some_rows
 from stopewatch.modelling.model import StrengthModel
+
+Predict = Callable[[pd.DataFrame], Floats]
 
 BACKGROUND_ROWS = 16
 # Up to this many inputs, every order is walked. Beyond, as many as the budget of predictions buys.
 EXACT_INPUTS = 4
 BUDGET = 20_000
 MOST_ORDERS = 16
+CHUNK_ROWS = 300
 TOGETHER = 0.7
 
 
@@ -33,60 +38,69 @@ class Explanation:
 
 
 def explain(model: StrengthModel, frame: pd.DataFrame) -> Explanation:
-    """Share each prediction's distance from the base among the inputs (interventional SHAP)."""
-    table = model.curve.inputs.read(frame)
-    reference = background(model)
-    base_mpa = float(model.mean_mpa(reference).mean())
-    both = pd.concat([table, reference], ignore_index=True)
-    varying = [name for name in both if both[name].nunique(dropna=False) > 1]
-    shap_mpa = pd.DataFrame(0.0, index=table.index, columns=table.columns)
-    latest_mpa, predicted_mpa = model.mean_mpa(table), model.mean_mpa(frame)
-    if varying and len(table):
-        shap_mpa[varying] = _shapley(model, both, varying, len(table))
-    if not np.allclose(latest_mpa, predicted_mpa, rtol=1e-9):
-        shap_mpa["cast_date"] = predicted_mpa - latest_mpa
-        table["cast_date"] = frame["cast_date"].to_numpy()
-    return Explanation(
-        base_mpa,
-        shap_mpa.set_axis(frame.index),
-        table.set_axis(frame.index),
-        predicted_mpa,
-        _together(model.curve.table),
+    """Explain the rows' predictions. A row cast at an earlier level gains a `cast_date` part."""
+    table = model.curve.inputs.read(frame).set_axis(frame.index)
+    latest = explain_function(model.mean_mpa, table, model.curve.table)
+    predicted_mpa = model.mean_mpa(frame)
+    if np.allclose(latest.predicted_mpa, predicted_mpa, rtol=1e-9):
+        return latest
+    return replace(
+        latest,
+        shap_mpa=latest.shap_mpa.assign(cast_date=predicted_mpa - latest.predicted_mpa),
+        inputs=table.assign(cast_date=frame["cast_date"].to_numpy()),
+        predicted_mpa=predicted_mpa,
     )
 
 
-def background(model: StrengthModel) -> pd.DataFrame:
+def explain_function(predict: Predict, table: pd.DataFrame, training: pd.DataFrame) -> Explanation:
+    """Share each prediction's distance from the base among the inputs (interventional SHAP)."""
+    reference = background(predict, training[list(table)])
+    both = pd.concat([table, reference], ignore_index=True)
+    varying = [name for name in both if both[name].nunique(dropna=False) > 1]
+    shap_mpa = pd.DataFrame(0.0, index=table.index, columns=table.columns)
+    if varying and len(table):
+        rows = np.arange(len(table))
+        parts = np.array_split(rows, len(rows) // CHUNK_ROWS + 1)
+        ranks = _orders(len(varying), len(rows))
+        shap_mpa[varying] = np.vstack([_shapley(predict, both, varying, p, ranks) for p in parts])
+    base_mpa = float(predict(reference).mean())
+    return Explanation(base_mpa, shap_mpa, table, predict(table), _together(training))
+
+
+def background(predict: Predict, training: pd.DataFrame) -> pd.DataFrame:
     """Return the training rows that stand for the site: evenly spaced from weak to strong."""
-    order = np.argsort(model.tests["predicted_mpa"].to_numpy(), kind="stable")
+    training = some_rows(training, 1000)
+    order = np.argsort(predict(training).round(9), kind="stable")
     places = (np.arange(BACKGROUND_ROWS) + 0.5) * len(order) / BACKGROUND_ROWS
-    return model.curve.table.iloc[order[places.astype(int)]]
+    return training.iloc[order[places.astype(int)]]
 
 
-def _shapley(model: StrengthModel, both: pd.DataFrame, varying: list[str], count: int) -> Floats:
+def _orders(size: int, count: int) -> Ints:
+    """Return, for each reference row and order, the turn at which each input is taken."""
+    if size <= EXACT_INPUTS:
+        return np.array([list(permutations(range(size)))] * BACKGROUND_ROWS)
+    affordable = np.clip(BUDGET // (count * BACKGROUND_ROWS * size), 1, MOST_ORDERS)
+    ranks = np.random.default_rng(0).random((BACKGROUND_ROWS // 2, affordable, size)).argsort()
+    # An order and its reverse cancel most of each other's error.
+    return np.stack([ranks, size - 1 - ranks], axis=1).reshape(BACKGROUND_ROWS, affordable, size)
+
+
+def _shapley(
+    predict: Predict, both: pd.DataFrame, varying: list[str], rows: Ints, ranks: Ints
+) -> Floats:
     """Walk from each reference row to each row, an input at a time, and average the steps.
 
     The steps of one walk add up to its whole rise, so the values add up however few are taken.
     """
-    size = len(varying)
-    affordable = BUDGET // (count * BACKGROUND_ROWS * (size + 1))
-    if size <= EXACT_INPUTS:
-        ranks = np.array([list(permutations(range(size)))] * BACKGROUND_ROWS)
-    else:
-        # An order and its reverse together are exact for inputs that interact only in pairs.
-        shape = BACKGROUND_ROWS // 2, int(np.clip(affordable, 1, MOST_ORDERS)), size
-        ranks = np.random.default_rng(0).random(shape).argsort(axis=2)
-        ranks = np.stack([ranks, size - 1 - ranks], axis=1).reshape(-1, *shape[1:])
-    taken = ranks[:, :, None, :] < np.arange(size + 1)[:, None]
-    start = np.broadcast_to(count + np.arange(BACKGROUND_ROWS)[:, None, None, None], taken.shape)
+    taken = ranks[:, :, None, :] < np.arange(len(varying) + 1)[:, None]
+    start = np.arange(len(both) - BACKGROUND_ROWS, len(both))[:, None, None, None]
     # For each row, reference row, order, step and input: the row of `both` that the value is from.
-    source = np.where(taken, np.arange(count)[:, None, None, None, None], start)
-    steps = np.diff(_predicted(model, both, varying, source), axis=3)
+    source = np.where(taken, rows[:, None, None, None, None], start)
+    steps = np.diff(_predicted(predict, both, varying, source), axis=3)
     return np.asarray(np.take_along_axis(steps, ranks[None], axis=3).mean(axis=(1, 2)))
 
 
-def _predicted(
-    model: StrengthModel, both: pd.DataFrame, varying: list[str], source: Ints
-) -> Floats:
+def _predicted(predict: Predict, both: pd.DataFrame, varying: list[str], source: Ints) -> Floats:
     """Predict each mixture of rows, and those that are alike only once."""
     flat = source.reshape(-1, len(varying))
     codes = pd.DataFrame(
@@ -94,10 +108,12 @@ def _predicted(
     )
     alike = codes.groupby(varying).ngroup().to_numpy()
     chosen = flat[np.unique(alike, return_index=True)[1]]
-    mixed = both.iloc[chosen[:, 0]].assign(
-        **{name: both[name].array[chosen[:, i]] for i, name in enumerate(varying)}
+    mixed = (
+        both.iloc[chosen[:, 0]]
+        .reset_index(drop=True)
+        .assign(**{name: both[name].array[chosen[:, i]] for i, name in enumerate(varying)})
     )
-    return model.mean_mpa(mixed)[alike].reshape(source.shape[:-1])
+    return predict(mixed)[alike].reshape(source.shape[:-1])
 
 
 def _together(table: pd.DataFrame) -> list[tuple[str, str, float]]:

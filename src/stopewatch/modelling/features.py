@@ -1,4 +1,4 @@
-"""The scales on which strength is nearly linear, and the covariance that is built on them."""
+"""The scales on which strength is nearly linear, standardised on the training tests."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,58 +6,33 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from stopewatch.domain.mix import amounts
-from stopewatch.domain.vocabulary import BINDERS, FIELDS
+from stopewatch.domain.mix import PROPORTIONS, amounts
+from stopewatch.domain.vocabulary import AMOUNTS, BINDERS, FIELDS, FILLERS
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.inputs import AGE
-from stopewatch.modelling.kernel import Factor, Kernel, Points, Term
+from stopewatch.modelling.kernel import Points
 
 # Far outside the tested range the answer is "unknown"; this only keeps it finite.
 FARTHEST = 8.0
 # A plant that holds an input steady must not have its jitter stretched into a trend.
-LEAST_SPREAD = 0.1
+LEAST_RELATIVE_SPREAD = 0.05
+# Bell curves along one standardised input. Their sum can bend that input's effect alone.
 BUMP_CENTRES = np.linspace(-2.4, 2.4, 9)
 BUMP_WIDTH = 0.6
-CORE = ("log binder", "log water/binder", "log water/solids")
-
-# The share of the variance that each term is expected to explain, before any data.
-TERMS = {
-    ((), "age trend"): 0.3,
-    ((), "age curve"): 0.05,
-    (("trend",), None): 0.2,
-    (("trend",), "age trend"): 0.003,
-    (("trend",), "age curve"): 0.003,
-    (("each",), None): 0.005,
-    (("each",), "age curve"): 0.002,
-    (("joint",), None): 0.05,
-    (("joint",), "age curve"): 0.02,
-    (("material",), None): 0.1,
-    (("material",), "age curve"): 0.02,
-    (("material", "trend"), None): 0.01,
-    (("material", "trend"), "age curve"): 0.001,
-    (("material", "each"), None): 0.002,
-    (("material", "each"), "age curve"): 0.001,
-}
-PRIOR = dict(
-    term_sd=1.5,
-    joint=3.0,
-    joint_sd=0.8,
-    material=2.0,
-    material_sd=0.8,
-    age=1.5,
-    age_sd=0.5,
-    trend_sd=0.5,
-    each_sd=0.5,
-)
+BINDER_DENSITY_T_M3 = 3.1
 
 
 @dataclass(frozen=True)
 class Features:
-    """Turns `Inputs.numbers` into standardised points."""
+    """Turns `Inputs.numbers` into points. The other lists pick from `names`.
+
+    `material` describe the tailings rather than the mix; `laws` restate other features.
+    """
 
     names: list[str]
     logged: list[str]
     material: list[str]
+    laws: list[str]
     bumped: list[str]
     centre: Floats
     scale: Floats
@@ -66,13 +41,14 @@ class Features:
 
     @classmethod
     def learn(cls, numbers: pd.DataFrame, categories: list[str]) -> Self:
-        own = numbers.drop(
-            columns=[n for n in numbers if n in FIELDS and FIELDS[n].role in ("mix", "time")]
-        )
-        logged = [name for name, column in own.items() if 0 < 10 * column.min() < column.max()]
-        mix = _mix(numbers, logged).dropna(axis=1, how="all")
-        if mix.columns.empty:
-            mix = mix.assign(**{CORE[0]: 0.0})
+        logged = [
+            name
+            for name, column in numbers.items()
+            if name not in (AGE, *PROPORTIONS, *AMOUNTS) and 0 < 10 * column.min() < column.max()
+        ]
+        laws = _laws(numbers)
+        laws = {name: column for name, column in laws.items() if column.nunique() > 1}
+        mix = pd.DataFrame(_basics(numbers, logged) | laws).dropna(axis=1, how="all")
         material = [
             name
             for name in mix
@@ -80,98 +56,87 @@ class Features:
             or name.startswith(tuple(f"{category} = " for category in categories))
         ]
         bumped = [name for name in mix if name not in material and mix[name].nunique() > 2]
-        relative = mix.columns.isin([*CORE, *logged])
-        least = LEAST_SPREAD * np.where(relative, 1, mix.abs().max().replace(0, 1) / 2)
-        scale = np.maximum(mix.std(ddof=0).to_numpy(), least)
-        flags = mix.isin([0, 1]).all().to_numpy()
+        in_logs = mix.columns.isin(logged) | mix.columns.astype(str).str.startswith("log ")
+        least = LEAST_RELATIVE_SPREAD * np.where(in_logs, 2, mix.abs().max().replace(0, 1))
+        # By its deviation alone, a value that few tests have would seem enormously far away.
+        scale = np.max([mix.std(ddof=0), (mix.max() - mix.min()) / 5, least], axis=0)
         age = _age(numbers)
         return cls(
-            list(mix), logged, material, bumped, mix.mean().to_numpy(), np.where(flags, 1, scale),
+            list(mix), logged, material, list(laws), bumped,
+            mix.mean().to_numpy(dtype=float), np.where(mix.isin([0, 1]).all(), 1.0, scale),
             age.mean(axis=0), np.maximum(age.std(axis=0), [0.5, 0.12]),
         )  # fmt: skip
 
     def points(self, numbers: pd.DataFrame) -> Points:
-        mix = (_mix(numbers, self.logged)[self.names].to_numpy() - self.centre) / self.scale
-        mixes, mix_of = _distinct(np.nan_to_num(mix).clip(-FARTHEST, FARTHEST))
-        ages, age_of = _distinct((_age(numbers) - self.age_centre) / self.age_scale)
+        """Return mixes whose columns are `names`, then the bumps of each of `bumped`."""
+        columns = _basics(numbers, self.logged) | _laws(numbers)
+        mix = pd.DataFrame({name: columns[name] for name in self.names}, numbers.index, dtype=float)
+        mix = np.nan_to_num((mix.to_numpy() - self.centre) / self.scale).clip(-FARTHEST, FARTHEST)
+        age = (_age(numbers) - self.age_centre) / self.age_scale
+        mixes, mix_of = np.unique(mix, axis=0, return_inverse=True)
+        ages, age_of = np.unique(age, axis=0, return_inverse=True)
         bumped = mixes[:, [self.names.index(name) for name in self.bumped], None]
-        bumps = np.exp(-(((bumped - BUMP_CENTRES) / BUMP_WIDTH) ** 2)) / 1.1
+        bumps = np.exp(-(((bumped - BUMP_CENTRES) / BUMP_WIDTH) ** 2))
         bumps = bumps.reshape(len(mixes), len(self.bumped) * len(BUMP_CENTRES))
         return Points(np.hstack([mixes, bumps]), ages, mix_of, age_of)
 
     def plain(self, points: Points) -> Floats:
-        """Return the distinct mixes, one standardised column per name."""
-        return points.mixes[:, : len(self.names)]
-
-    def kernel(self) -> Kernel:
-        """Return the covariance with its prior: each log parameter has a mean and a deviation."""
-        means: list[float] = []
-        deviations: list[float] = []
-
-        def parameters(count: int, typical: float, deviation: float) -> np.ndarray:
-            means.extend([np.log(typical)] * count)
-            deviations.extend([deviation] * count)
-            return np.arange(len(means) - count, len(means))
-
-        def factor(smooth: bool, columns: np.ndarray, length: float, deviation: float) -> Factor:
-            return Factor(smooth, columns, parameters(len(columns), length, deviation))
-
-        every = np.arange(len(self.names))
-        of_material = np.isin(self.names, self.material)
-        material, mix = every[of_material], every[~of_material]
-        each = parameters(
-            len(self.bumped), max(len(self.bumped) / 3, 1) ** 0.5, PRIOR["each_sd"]
-        ).repeat(len(BUMP_CENTRES))
-        factors = {
-            "trend": factor(False, mix, max(len(mix) / 3, 1) ** 0.5, PRIOR["trend_sd"]),
-            "each": Factor(False, len(every) + np.arange(len(each)), each),
-            "joint": factor(
-                True, every, PRIOR["joint"] * max(len(every) / 3, 1) ** 0.5, PRIOR["joint_sd"]
-            ),
-            "material": factor(
-                True,
-                material,
-                PRIOR["material"] * max(len(material), 1) ** 0.5,
-                PRIOR["material_sd"],
-            ),
-            "age trend": factor(False, np.arange(2), 1.4, PRIOR["trend_sd"]),
-            "age curve": factor(True, np.arange(1), PRIOR["age"], PRIOR["age_sd"]),
-        }
-        factors = {name: made for name, made in factors.items() if len(made.columns)}
-        terms = [
-            Term(list(mix_factors), age_factor, int(parameters(1, share, PRIOR["term_sd"])[0]))
-            for (mix_factors, age_factor), share in TERMS.items()
-            if set(mix_factors) <= set(factors)
-        ]
-        return Kernel(factors, terms, np.array(means), np.array(deviations))
+        """Return the distinct mixes by what was recorded of them, without laws or bumps."""
+        return points.mixes[:, : len(self.names) - len(self.laws)]
 
 
-def _mix(numbers: pd.DataFrame, logged: list[str]) -> pd.DataFrame:
-    columns = {name: column.to_numpy() for name, column in numbers.items()}
-    columns.pop(AGE, None)
-    columns.pop("binder_tailings_ratio", None)
-    binder = columns.pop("binder_pct", np.nan)
-    solids = np.clip(columns.pop("solids_pct", np.nan), 1, 99.9)
-    water_binder = columns.pop("water_binder_ratio", np.nan)
-    for name in logged:
-        columns[name] = np.log(np.maximum(columns[name], 1e-9))
-    core = np.maximum(binder, 0.1), np.maximum(water_binder, 0.05), 100 / solids - 1
-    columns |= {name: np.log(column) for name, column in zip(CORE, core, strict=True)}
+def _basics(numbers: pd.DataFrame, logged: list[str]) -> dict[str, pd.Series]:
+    """Return the inputs, with the proportions in logs: strength is near a power of each."""
+    columns = {
+        "log binder": np.log(numbers["binder_pct"].clip(lower=0.1)),
+        "log water/binder": np.log(_water_binder(numbers)),
+        "log water/solids": np.log(100 / numbers["solids_pct"].clip(1, 99.9) - 1),
+    }
+    for name, column in numbers.items():
+        if name not in (AGE, *PROPORTIONS):
+            columns[name] = np.log(column.clip(lower=1e-9)) if name in logged else column
     mass = amounts(numbers)
-    binders = [material for material in mass if material in BINDERS]
-    if len(binders) > 1:
-        total = mass[binders].sum(axis=1)
-        columns |= {
-            f"{name} share": (mass[name] / total.where(total > 0)).to_numpy() for name in binders
-        }
-    return pd.DataFrame(columns, index=numbers.index)
+    if "water" in mass and mass.columns.isin(BINDERS).any() and mass.columns.isin(FILLERS).any():
+        for name in numbers.columns.intersection(list(AMOUNTS)):
+            if len(mass.columns) == 3:
+                del columns[name]  # The proportions say it all.
+            elif not name.endswith("_kg_m3"):
+                columns[name] = columns[name] / _positive(mass.sum(axis=1))  # Any size of batch.
+    if "curing_temp_c" in numbers:
+        # Below zero, ice binds the fill. Frozen ground gains strength as the root of the frost.
+        columns["frost"] = np.sqrt((-numbers["curing_temp_c"]).clip(lower=0))
+    return columns
+
+
+def _laws(numbers: pd.DataFrame) -> dict[str, pd.Series]:
+    """Return the ratios that concrete practice has found strength to follow."""
+    mass = amounts(numbers)
+    binders = mass[mass.columns.intersection(BINDERS)]
+    if len(binders.columns) < 2:
+        # Féret's law: strength follows the binder's share of the paste, by volume.
+        paste_share = 1 / (1 + BINDER_DENSITY_T_M3 * _water_binder(numbers))
+        return {"log binder in paste": np.log(paste_share), "binder": numbers["binder_pct"]}
+    binder = _positive(binders.sum(axis=1))
+    laws = {f"{name} in binder": column / binder for name, column in binders.items()}
+    if "cement" in mass:
+        # Slag and ash add little early on, but without any cement the fill still sets.
+        cement_share = laws["cement in binder"].clip(lower=0) + 0.05
+        laws["log water/cement"] = np.log(_water_binder(numbers) / cement_share)
+    if "cement_kg_m3" in numbers:
+        laws["density"] = mass.sum(axis=1)
+    return laws
+
+
+def _water_binder(numbers: pd.DataFrame) -> pd.Series:
+    # A mix with no binder has no such ratio, and is weaker than any mix that has one.
+    return numbers["water_binder_ratio"].mask(numbers["binder_pct"] <= 0, 200).clip(0.05, 200)
 
 
 def _age(numbers: pd.DataFrame) -> Floats:
-    """Return log age, and a share of the final strength that levels off as hydration does."""
+    """Return log age, and what is still to be gained, which dies away as hydration slows."""
     days = numbers[AGE].to_numpy().clip(0, 1e4) if AGE in numbers else np.full(len(numbers), 28.0)
     return np.column_stack([np.log(days + 0.25), 1 / np.sqrt(days + 1)])
 
 
-def _distinct(rows: Floats) -> tuple[Floats, np.ndarray]:
-    return np.unique(rows, axis=0, return_inverse=True)
+def _positive(column: pd.Series) -> pd.Series:
+    return column.where(column > 0)

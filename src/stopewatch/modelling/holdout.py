@@ -9,8 +9,6 @@ from stopewatch.modelling.arrays import Floats, Ints
 # From this many dated samples on, folds are made of runs of consecutive samples.
 RUN_SAMPLES = 100
 RUNS_PER_FOLD = 4
-# Before any evidence, a tree recipe's share of the blend is expected within this of zero.
-TREE_SHARE_SD = 0.15
 
 
 def time_rank(sample: Ints, cast_day: Floats) -> Ints | None:
@@ -32,7 +30,7 @@ def assign_folds(sample: Ints, cast_day: Floats, folds: int, seed: int) -> Ints:
 
 
 def cross_fitted(
-    weigh: Callable[[Floats, Ints], Floats],
+    weigh: Callable[[Floats, Floats, Ints], Floats],
     predicted_mpa: Floats,
     ucs_mpa: Floats,
     sample: Ints,
@@ -45,22 +43,30 @@ def cross_fitted(
     combined = np.empty(len(ucs_mpa))
     for fold in np.unique(fold_of):
         out = fold_of == fold
-        weights = weigh(predicted_mpa[:, ~out] - ucs_mpa[~out], sample[~out])
+        weights = weigh(predicted_mpa[:, ~out], ucs_mpa[~out], sample[~out])
         combined[out] = weights @ predicted_mpa[:, out]
     return combined
 
 
-def winner_takes_all(errors_mpa: Floats, sample: Ints) -> Floats:
-    return (np.arange(len(errors_mpa)) == (errors_mpa**2).sum(axis=1).argmin()).astype(float)
+def winner_takes_all(predicted_mpa: Floats, ucs_mpa: Floats, sample: Ints) -> Floats:
+    losses = ((predicted_mpa - ucs_mpa) ** 2).sum(axis=1)
+    return (np.arange(len(losses)) == np.argmin(losses)).astype(float)
 
 
-def blend_weights(errors_mpa: Floats, sample: Ints) -> Floats:
-    """Return shares that add up to 1, leaning on the first row (the curve) unless shown better."""
+def stack(
+    predicted_mpa: Floats, ucs_mpa: Floats, sample: Ints, *, prior: Floats, prior_sd: float
+) -> Floats:
+    """Return shares that add up to 1, as far from `prior` as the held-out samples warrant."""
     from scipy.optimize import nnls
 
-    curve, trees = errors_mpa[0], errors_mpa[1:]
-    penalty = np.sqrt(curve @ curve / len(np.unique(sample))) / TREE_SHARE_SD
-    design = np.vstack([(curve - trees).T, penalty * np.eye(len(trees))])
-    shares = nnls(design, np.concatenate([curve, np.zeros(len(trees))]))[0]
-    shares /= max(1, shares.sum())
-    return np.concatenate([[max(0, 1 - shares.sum())], shares])
+    # Errors grow with strength. Left in MPa, the few strongest mixes would set the shares.
+    errors = (predicted_mpa - ucs_mpa) / np.sqrt(
+        prior @ predicted_mpa + 0.1 * ucs_mpa.mean() + 1e-9
+    )
+    per_sample = (errors**2).sum(axis=1).min() / len(np.unique(sample))
+    total = np.full(len(prior), 1e3)
+    design = np.vstack(
+        [errors.T / np.sqrt(per_sample + 1e-12), np.eye(len(prior)) / prior_sd, total]
+    )
+    shares = nnls(design, np.concatenate([np.zeros(len(ucs_mpa)), prior / prior_sd, total[:1]]))[0]
+    return np.asarray(shares / shares.sum())

@@ -104,6 +104,11 @@ def ages_days(table: pd.DataFrame) -> Floats:
     return np.asarray(table[AGE], dtype=float) if AGE in table else np.full(len(table), np.nan)
 
 
+def some_rows(table: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Return at most `count` rows, in order. Every k-th row could be of one age alone."""
+    return table.iloc[np.sort(np.random.default_rng(0).permutation(len(table))[:count])]
+
+
 def _is_category(column: pd.Series) -> bool:
     if column.name in FIELDS:
         return FIELDS[column.name].kind == "category"

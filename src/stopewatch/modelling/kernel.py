@@ -5,12 +5,16 @@ Each part is worked out once per distinct mix or age, which is most of the speed
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist, pdist, squareform
 
 from stopewatch.modelling.arrays import Floats, Ints
+
+# A dot product, Matérn 5/2, and a product of one exponential kernel per column.
+Kind = Literal["linear", "smooth", "rough"]
 
 
 class Points(NamedTuple):
@@ -29,35 +33,45 @@ class Points(NamedTuple):
 
 @dataclass(frozen=True)
 class Factor:
-    """A Matérn 5/2 kernel if `smooth`, else a linear one. `lengths` index the parameters."""
+    """A kernel on some columns. `lengths` index the parameters, one for each column."""
 
-    smooth: bool
+    kind: Kind
     columns: Ints
     lengths: Ints
 
-    def scaled(self, theta: Floats, rows: Floats) -> Floats:
-        return rows[:, self.columns] * np.exp(-theta[self.lengths])
-
     def between(self, theta: Floats, a: Floats, b: Floats) -> Floats:
-        a, b = self.scaled(theta, a), self.scaled(theta, b)
-        if not self.smooth:
+        a, b = self._scaled(theta, a), self._scaled(theta, b)
+        if self.kind == "linear":
             return a @ b.T
-        r = _distance(a, b)
-        return np.exp(-r) * (1 + r * (1 + r / 3))
+        if self.kind == "rough":
+            return np.asarray(np.exp(-cdist(a, b, "cityblock")))
+        r = np.sqrt(5) * cdist(a, b)
+        return np.asarray(np.exp(-r) * (1 + r * (1 + r / 3)))
 
     def own(self, theta: Floats, rows: Floats) -> Floats:
-        return np.ones(len(rows)) if self.smooth else (self.scaled(theta, rows) ** 2).sum(axis=1)
+        if self.kind == "linear":
+            return np.asarray((self._scaled(theta, rows) ** 2).sum(axis=1))
+        return np.ones(len(rows))
 
-    def add_gradient(self, theta: Floats, rows: Floats, weight: Floats, gradient: Floats) -> None:
-        """Add the gradient of sum(weight * between(rows, rows)); `weight` is symmetric."""
-        x = self.scaled(theta, rows)
-        if self.smooth:
-            r = _distance(x, x)
-            weight = weight * np.exp(-r) * (1 + r) * (5 / 3)
-            by_column = 2 * (weight.sum(axis=1) @ x**2 - (x * (weight @ x)).sum(axis=0))
-        else:
+    def add_gradient(
+        self, theta: Floats, rows: Floats, table: Floats, weight: Floats, gradient: Floats
+    ) -> None:
+        """Add the gradient of sum(weight * table), where table is between(rows, rows)."""
+        x = self._scaled(theta, rows)
+        if self.kind == "linear":
             by_column = -2 * (x * (weight @ x)).sum(axis=0)
+        elif self.kind == "rough":
+            # Both matrices are symmetric, so each pair of rows is needed once.
+            pairs = squareform(weight * table, checks=False)
+            by_column = [2 * pairs @ pdist(column[:, None], "cityblock") for column in x.T]
+        else:
+            r = np.sqrt(5) * cdist(x, x)
+            weight = weight * table * (1 + r) / (1 + r * (1 + r / 3)) * (5 / 3)
+            by_column = 2 * (weight.sum(axis=1) @ x**2 - (x * (weight @ x)).sum(axis=0))
         np.add.at(gradient, self.lengths, by_column)
+
+    def _scaled(self, theta: Floats, rows: Floats) -> Floats:
+        return np.asarray(rows[:, self.columns] * np.exp(-theta[self.lengths]))
 
 
 @dataclass(frozen=True)
@@ -113,7 +127,7 @@ class Kernel:
                     continue
                 on_mix[age] = _totals(weight * _spread(by_age[age], a.age_of, a.age_of), a.mix_of)
                 on_age = _totals(weight * _spread(table, a.mix_of, a.mix_of), a.age_of)
-                self.factors[age].add_gradient(theta, a.ages, on_age, gradient)
+                self.factors[age].add_gradient(theta, a.ages, by_age[age], on_age, gradient)
             on_factor = {name: np.zeros_like(table) for name, table in tables.items()}
             for term in self.terms:
                 scaled = np.exp(theta[term.variance]) * on_mix[term.age]
@@ -121,7 +135,7 @@ class Kernel:
                     on_factor[name] += _product(scaled, [tables[n] for n in term.mix if n != name])
                 gradient[term.variance] = _product(scaled, [tables[n] for n in term.mix]).sum()
             for name, on_table in on_factor.items():
-                self.factors[name].add_gradient(theta, a.mixes, on_table, gradient)
+                self.factors[name].add_gradient(theta, a.mixes, tables[name], on_table, gradient)
             return gradient
 
         return self._assemble(by_mix, by_age, a, a), gradient_of
@@ -155,13 +169,6 @@ class Kernel:
                 part *= _spread(by_age[age], a.age_of, b.age_of)
                 total += part
         return total
-
-
-def _distance(a: Floats, b: Floats) -> Floats:
-    squared = a @ (-10 * b.T)
-    squared += 5 * (a**2).sum(axis=1)[:, None]
-    squared += 5 * (b**2).sum(axis=1)
-    return np.sqrt(np.maximum(squared, 0, out=squared), out=squared)
 
 
 def _product(first: Floats, others: list[Floats]) -> Floats:

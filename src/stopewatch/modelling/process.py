@@ -12,15 +12,11 @@ from stopewatch.modelling.kernel import Kernel, Points
 # The last parameters: log variances of a sample's offset, of its own age curve and of one test,
 # then how the first two and the third grow with strength.
 SCATTER_MEAN = np.array([np.log(0.003), np.log(0.003), np.log(0.005), 0, 0])
-SCATTER_SD = np.array([1.5, 1.5, 1.5, 0.3, 0.3])
+SCATTER_SD = np.array([2, 1.5, 1.5, 0.15, 0.15])
 SCATTER = slice(-len(SCATTER_MEAN), None)
 LEAST_VARIANCE = 1e-5
-# Conditioning costs rows × rank². Up to about a thousand tests the rank is full.
-WORK = 1.2e9
-LEAST_RANK = 300
-MOST_CANDIDATES = 1200
-MAXITER = 30
-FTOL = 0.02
+CANDIDATES_PER_ANCHOR = 2
+MOST_STEPS = 20
 
 
 class Observed(NamedTuple):
@@ -30,7 +26,6 @@ class Observed(NamedTuple):
     sample: Ints
     response: Floats
     size: Floats
-    doubt: Floats
 
     def take(self, rows: Ints) -> "Observed":
         return Observed(self.points.take(rows), *(column[rows] for column in self[1:]))
@@ -52,29 +47,28 @@ def scatter_parts(theta: Floats, age_gap: Floats, size_a: Floats, size_b: Floats
 def _scatter(theta: Floats, seen: Observed, i: Ints, j: Ints) -> Floats:
     age = seen.points.ages[seen.points.age_of, 0]
     parts = scatter_parts(theta, age[i] - age[j], seen.size[i], seen.size[j])
-    parts[2] *= (i == j) * seen.doubt[i]
+    parts[2] *= i == j
     return parts
 
 
-def most_probable(kernel: Kernel, blocks: list[Observed], start: Floats | None = None) -> Floats:
-    """Return the parameters of highest posterior density, taking the blocks as independent."""
+def most_probable(kernel: Kernel, seen: Observed, power: float) -> Floats:
+    """Return the parameters of highest posterior density, for strength raised to that power."""
     from scipy.optimize import minimize
 
-    mean = np.concatenate([kernel.prior_mean, SCATTER_MEAN])
+    # Weak fill scatters more in proportion and less in MPa: a square root about evens it out.
+    growth = np.array([0, 0, 0, 0.5 * power - 0.15, 0.5 * power - 0.25])
+    mean = np.concatenate([kernel.prior_mean, SCATTER_MEAN + growth])
     sd = np.concatenate([kernel.prior_sd, SCATTER_SD])
-    pairs = [np.nonzero(block.sample[:, None] == block.sample) for block in blocks]
+    i, j = np.nonzero(seen.sample[:, None] == seen.sample)
 
     def loss(standard: Floats) -> tuple[float, Floats]:
-        theta = mean + sd * standard
-        each = [_deviance(kernel, theta, b, *ij) for b, ij in zip(blocks, pairs, strict=True)]
-        value, gradient = (sum(parts) for parts in zip(*each, strict=True))
+        value, gradient = _deviance(kernel, mean + sd * standard, seen, i, j)
         return (value + standard @ standard) / 2, sd * gradient / 2 + standard
 
-    first = np.zeros(len(mean)) if start is None else (start - mean) / sd
-    rows = sum(len(block.sample) for block in blocks)
-    options = {"maxiter": MAXITER, "ftol": FTOL / rows}
-    bounds = [(-6, 6)] * len(mean)
-    best = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    best = minimize(
+        loss, np.zeros(len(mean)), jac=True, method="L-BFGS-B", bounds=[(-6, 6)] * len(mean),
+        options={"maxiter": MOST_STEPS, "ftol": 0.02 / len(seen.sample)},
+    )  # fmt: skip
     return np.asarray(mean + sd * best.x)
 
 
@@ -101,18 +95,17 @@ def _deviance(
     return value, gradient
 
 
-def choose_anchors(kernel: Kernel, theta: Floats, seen: Observed) -> Ints:
+def choose_anchors(kernel: Kernel, theta: Floats, seen: Observed, rank: int) -> Ints:
     """Return the rows that carry the function: each next one is the least well known so far."""
-    points, count = seen.points, len(seen.sample)
+    points, most = seen.points, CANDIDATES_PER_ANCHOR * rank
     distinct = np.sort(
         np.unique(points.mix_of * len(points.ages) + points.age_of, return_index=True)[1]
     )
-    rank = max(LEAST_RANK, int(np.sqrt(WORK / count)))
-    if len(distinct) > MOST_CANDIDATES:
+    if len(distinct) > most:
         # The rarest points come first, so that a lone trial mix or age is not passed over.
         oddity = kernel.own(theta, points.take(distinct))
         chance = np.random.default_rng(0).random(len(distinct))
-        distinct = distinct[np.argsort(chance / oddity**4)[:MOST_CANDIDATES]]
+        distinct = distinct[np.argsort(chance / oddity**4)[:most]]
     candidates = points.take(distinct)
     negligible = 0.003 * np.exp(theta[SCATTER][:3]).sum()
     covariance = kernel.between(theta, candidates, candidates)

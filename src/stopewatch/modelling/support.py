@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.spatial import KDTree
 
 from stopewatch.domain.samples import RELATIVE_ROUNDING
 from stopewatch.modelling.arrays import Floats, Ints
@@ -84,7 +85,5 @@ class Support:
         return self.curve.features.plain(self.curve.points)
 
     @cached_property
-    def _tree(self) -> Any:
-        from scipy.spatial import KDTree
-
+    def _tree(self) -> KDTree:
         return KDTree(self._tested)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,12 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings.training import Training
 from stopewatch.modelling.arrays import Floats, Ints
 from stopewatch.modelling.calibration import Calibration
-from stopewatch.modelling.curve import Curve, Forecast, fit_curve
+from stopewatch.modelling.curve import Curve, Forecast
+from stopewatch.modelling.curve_fitting import fit_curve
 from stopewatch.modelling.holdout import (
     assign_folds,
-    blend_weights,
     cross_fitted,
+    stack,
     winner_takes_all,
 )
 from stopewatch.modelling.inputs import Inputs, ages_days, cast_days
@@ -27,6 +28,8 @@ from stopewatch.modelling.support import Support
 from stopewatch.modelling.tuning import Failed, Tuned, fit, tune_all
 
 BLEND = "blend"
+# The blend starts as the curve alone. This is how far each share is expected to move.
+BLEND_SHARE_SD = 0.2
 LEAST_SAMPLES = 6
 CARRIED = (
     "sample_key", "sample_id", "pour_id", "stope", "binder_lot", "operator",
@@ -131,7 +134,7 @@ def hold_tournament(
 
     The curve is fitted whether or not it competes: every model takes its level and spread.
     """
-    reader, tests = _prepared(tests, inputs)
+    reader, tests = prepared(tests, inputs)
     table, ucs_mpa = reader.read(tests), tests["ucs_mpa"].to_numpy(dtype=float)
     sample, cast_day = pd.factorize(tests["sample_key"])[0], cast_days(tests)
     fold_of = assign_folds(sample, cast_day, training.folds, training.seed)
@@ -169,7 +172,7 @@ def hold_tournament(
     return Tournament(tests, entries, failed, sample, fold_of, curve, level, held_out, tuned)
 
 
-def _prepared(tests: pd.DataFrame, inputs: Sequence[str]) -> tuple[Inputs, pd.DataFrame]:
+def prepared(tests: pd.DataFrame, inputs: Sequence[str]) -> tuple[Inputs, pd.DataFrame]:
     """Return the inputs, and the tests in an order that does not depend on how they came."""
     tests = tests[tests["ucs_mpa"].notna()]
     if (count := tests["sample_key"].nunique()) < LEAST_SAMPLES:
@@ -193,9 +196,10 @@ def _prepared(tests: pd.DataFrame, inputs: Sequence[str]) -> tuple[Inputs, pd.Da
 
 def _blend(entries: list[Candidate], sample: Ints, fold_of: Ints) -> Candidate:
     parts_mpa, ucs_mpa = np.array([entry.held_out_mpa for entry in entries]), entries[0].ucs_mpa
-    shares = blend_weights(parts_mpa - ucs_mpa, sample)
+    weigh = partial(stack, prior=np.eye(len(entries))[0], prior_sd=BLEND_SHARE_SD)
+    shares = weigh(parts_mpa, ucs_mpa, sample)
     weights = {e.recipe: float(share) for e, share in zip(entries, shares, strict=True) if share}
-    honest_mpa = cross_fitted(blend_weights, parts_mpa, ucs_mpa, sample, fold_of)
+    honest_mpa = cross_fitted(weigh, parts_mpa, ucs_mpa, sample, fold_of)
     return Candidate(BLEND, honest_mpa, ucs_mpa, weights)
 
 
