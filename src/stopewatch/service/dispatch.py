@@ -100,9 +100,10 @@ class Dispatcher:
 
     async def follow_settings(self) -> None:
         site = Site.open(self.site.root)
-        if nightly_schedule(site) != nightly_schedule(self.site):
+        before, now = nightly_schedule(self.site), nightly_schedule(site)
+        if (before.cron, before.timezone) != (now.cron, now.timezone):
             await self.deployments.register_nightly(site)
-            log.info("The nightly flow now runs at '%s'.", site.settings.schedule.nightly)
+            log.info("The nightly flow now runs at '%s'.", now.cron)
         self.site = site
 
     async def send_alerts(self) -> None:
