@@ -19,7 +19,10 @@ from stopewatch.reports.spreadsheet import csv_bytes
 from stopewatch.warehouse import Db, Row, files, models, results, review, search
 
 TOO_SOFT = "too soft"
+# Of the file that an entry becomes, under its header.
+FIRST_ROW = 2
 EXPECTED = ["predicted_mpa", "lower_mpa", "upper_mpa", "in_range"]
+_COUNTED = ("unchecked", "accepted")
 
 
 class KeyReused(StopewatchError):
@@ -64,6 +67,23 @@ def as_file(rows: Sequence[Row]) -> bytes:
     return csv_bytes(table[sorted(table)])
 
 
+def checked_file(site: Site, rows: Sequence[Row]) -> bytes:
+    """Read the file back now, so that what intake would refuse or skip is not acknowledged."""
+    content = as_file(rows)
+    values = sheets.read_results(content, "This entry", site.settings).values
+    read = values.reindex(columns=["sample_id"])["sample_id"].notna()
+    named = dict(zip(values["source_row"] - FIRST_ROW, read, strict=True))
+    for index, row in enumerate(rows):
+        sample_id = row.get("sample_id")
+        if index not in named or (sample_id and not named[index]):
+            which = f"Sample {sample_id!r}" if sample_id else f"The row at index {index}"
+            raise StopewatchError(
+                f"{which} would be taken for a blank or a summary line. Give it another id, "
+                "and an age."
+            )
+    return content
+
+
 def submit(site: Site, content: bytes, *, key: str, who: str, channel: files.Channel) -> Receipt:
     """Return once the entry is on disk. The same key and content are stored only once."""
     entry = _Entry(content, key, who, channel, Future())
@@ -89,14 +109,16 @@ def outcome(site: Site, file_id: int) -> Outcome | None:
         analyses = results.accepted(db, "analysis") if search.any_analysis(db) else None
 
     values = _as_typed(site, source) if unread else as_declared(source, site.settings)
-    tests = combine_specimens(values, site.settings.inputs, site.settings.validation.combine)
-    rows, specimens = records(tests), _records(values)
+    counted = values[values["status"].isin(_COUNTED)]
+    tests = combine_specimens(counted, site.settings.inputs, site.settings.validation.combine)
+    rows, specimens = records(tests), records(values)
+    in_use = [s for s in specimens if s["status"] in _COUNTED and s["state"] == "measured"]
     unscored = [position for position, row in enumerate(rows) if row["value_id"] not in scored]
     for row in rows:
         said = scored.get(row["value_id"], {})
         row.update({name: said.get(name) for name in EXPECTED})
         test = (row["sample_key"], row["age_days"])
-        row["specimens"] = [s for s in specimens if (s["sample_key"], s["age_days"]) == test]
+        row["specimens"] = [s for s in in_use if (s["sample_key"], s["age_days"]) == test]
     if serving and unscored:
         mixes = tests.iloc[unscored]
         mixes = blended(mixes, pd.DataFrame() if analyses is None else analyses)
@@ -138,7 +160,7 @@ def _store(db: Db, entry: _Entry) -> Receipt | Exception:
 def _as_typed(site: Site, content: bytes) -> pd.DataFrame:
     values = sheets.read_results(content, "entry.csv", site.settings).values
     keys = sample_keys(values, site.settings.inputs)
-    return values.assign(sample_key=keys, value_id=None, status=None)
+    return values.assign(sample_key=keys, value_id=None, status="unchecked")
 
 
 def _expected(site: Site, serving: Row, mixes: pd.DataFrame) -> list[Row]:

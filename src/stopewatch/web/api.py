@@ -23,7 +23,7 @@ router = APIRouter(prefix="/api/v1")
 
 MAX_ROWS = 1000
 _TEST_KEYS = ("sample_key", "sample_id", "age_days", "ucs_mpa", "n_specimens", *entry.EXPECTED)
-_FINDING_KEYS = ("severity", "rule", "source_row", "header", "value", "message", "remedy")
+_FINDING_KEYS = ("severity", "rule", "value", "message", "remedy")
 
 Cells = dict[str, StrictStr | StrictInt | StrictFloat | None]
 Rows = Annotated[list[Cells], Field(min_length=1, max_length=MAX_ROWS)]
@@ -92,14 +92,15 @@ def post_results(
     """Store strength values, one row for each specimen. They are validated within seconds."""
     if not accounts.allows(client.role, "lab"):
         raise HTTPException(403, "This token may only read. Ask QA for one that may post.")
-    site, content = client.site, _as_file(client.site, body.results)
-    # Read now, so that what could never be taken in is refused while the sender is listening.
-    sheets.read_results(content, "results.csv", site.settings)
+    site = client.site
+    content = entry.checked_file(site, _known(site, body.results))
     key, who = f"api:{client.name!r}:{idempotency_key}", f"{client.name} (API)"
     try:
         receipt = entry.submit(site, content, key=key, who=who, channel="api")
     except entry.KeyReused as reused:
         raise HTTPException(409, f"{reused} Send new results under a new key.") from None
+    except StopewatchError as error:
+        raise HTTPException(503, str(error)) from None
     client.server.wake()
     response.headers["Location"] = f"{router.prefix}/entries/{receipt.file_id}"
     return {"entry_id": receipt.file_id, "repeated": receipt.repeated}
@@ -114,7 +115,11 @@ def get_entry(client: Caller, entry_id: RecordId) -> Row:
     return {
         "entry_id": entry_id,
         **{key: outcome.file[key] for key in ("state", "reason", "counts")},
-        "findings": [{key: row[key] for key in _FINDING_KEYS} for row in outcome.findings],
+        "findings": [
+            {"index": row["source_row"] - entry.FIRST_ROW, "column": row["header"]}
+            | {key: row[key] for key in _FINDING_KEYS}
+            for row in outcome.findings
+        ],
         "tests": [{key: row.get(key) for key in _TEST_KEYS} for row in outcome.tests],
     }
 
@@ -141,7 +146,9 @@ def get_results(
 def predictions(client: Caller, body: Mixes) -> Row:
     """Each mix's expected strength, with a 90% interval for one future test."""
     site = client.site
-    mixes = sheets.read_mixes(_as_file(site, body.mixes), "mixes.csv", site.settings)
+    mixes = sheets.read_mixes(
+        entry.as_file(_known(site, body.mixes)), "This request", site.settings
+    )
     if len(mixes.frame) != len(body.mixes):
         raise StopewatchError("One of the mixes is empty. Give each its inputs.")
     served = champion.serving(site)
@@ -154,7 +161,7 @@ def predictions(client: Caller, body: Mixes) -> Row:
     }
 
 
-def _as_file(site: Site, rows: list[Cells]) -> bytes:
+def _known(site: Site, rows: list[Cells]) -> list[Cells]:
     """A program's unknown key is a mistake, which must not be kept silently as a remark."""
     unknown = {name for row in rows for name in row} - {*FIELDS, *site.settings.fields}
     if unknown:
@@ -162,4 +169,4 @@ def _as_file(site: Site, rows: list[Cells]) -> bytes:
             f"{', '.join(map(repr, sorted(unknown)[:10]))} is not a column. "
             f"GET {router.prefix}/columns lists this site's."
         )
-    return entry.as_file(rows)
+    return rows

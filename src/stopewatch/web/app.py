@@ -10,19 +10,23 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, Response
+from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from starlette.exceptions import HTTPException
 from starlette.middleware.sessions import SessionMiddleware
 
 from stopewatch import web
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.web.guard import Guard
+from stopewatch.web.guard import HEADERS, Guard
 from stopewatch.web.rendering import templates
 from stopewatch.web.server import Server
 from stopewatch.web.visit import Visit
 
 # A route that takes a file sets its own limit.
 MAX_BODY_BYTES = 1_000_000
+FAULT = (
+    "Stopewatch met a fault of its own, which is in the server's log; please tell site IT. "
+    "Whatever you were sending can safely be sent again: it will not be stored twice."
+)
 
 
 def create_app(
@@ -58,6 +62,7 @@ def create_app(
     app.add_middleware(Guard, server=server)
     for kind in (HTTPException, RequestValidationError, StopewatchError):
         app.add_exception_handler(kind, _refuse)
+    app.add_exception_handler(Exception, _apologise)
 
     styles = templates().get_template("app.css").render()
 
@@ -77,6 +82,13 @@ def create_app(
     return app
 
 
+def _apologise(request: Request, error: Exception) -> Response:
+    """Answer without the warehouse or the session, either of which may be what failed."""
+    if request.url.path.startswith("/api/"):
+        return JSONResponse({"error": FAULT}, 500, HEADERS)
+    return PlainTextResponse(FAULT, 500, HEADERS)
+
+
 def _refuse(request: Request, error: Exception) -> Response:
     status, message, headers = 400, str(error), None
     if isinstance(error, HTTPException):
@@ -90,4 +102,8 @@ def _refuse(request: Request, error: Exception) -> Response:
         return JSONResponse({"error": message}, status, headers)
     if message == HTTPStatus.NOT_FOUND.phrase:
         message = "There is no such page. Check the address, or use the links above."
-    return Visit.of(request).page("refused.html", status, message=message, code=status)
+    try:
+        visit = Visit.of(request)
+    except StopewatchError as unreadable:
+        return PlainTextResponse(str(unreadable), 503)
+    return visit.page("refused.html", status, message=message, code=status)

@@ -26,7 +26,8 @@ PREVIEW_FINDINGS = 30
 UNCONFIRMED_KEPT_S = 24 * 3600
 # Until then an entry's page reloads itself, to show the verdict as it arrives.
 WATCHED_FOR = timedelta(minutes=1)
-_FORM_OVERHEAD_BYTES = 100_000
+# Room to tell the sender of an oversized file what to do; past this, the answer is a bare 413.
+MAX_UPLOAD_BYTES = 2 * sheets.MAX_BYTES
 # A large workbook takes much memory to read.
 _previewing = threading.Lock()
 
@@ -36,7 +37,7 @@ def upload_page(visit: Lab) -> Response:
     return visit.page("upload.html", max_bytes=sheets.MAX_BYTES)
 
 
-@router.post("/lab/upload", max_body_size=sheets.MAX_BYTES + _FORM_OVERHEAD_BYTES)
+@router.post("/lab/upload", max_body_size=MAX_UPLOAD_BYTES)
 def preview(visit: Lab) -> Response:
     site = visit.site
     upload, _ = visit.form.file("file"), visit.who()

@@ -75,7 +75,15 @@ def breaks_of_a_sample(visit: Lab, key: str) -> Response:
         saved := _save(visit, specimens.read_breaks(visit.form, columns, sample, site.today()))
     ):
         return saved
-    return _form_page(visit, "lab_breaks.html", columns, sample=sample, values=values, last={})
+    return _form_page(
+        visit,
+        "lab_breaks.html",
+        columns,
+        sample=sample,
+        values=values,
+        last={},
+        planned=specimens.next_planned(values, site.today()),
+    )
 
 
 @router.api_route("/lab/breaks/new", methods=["GET", "POST"])
@@ -89,7 +97,9 @@ def breaks_of_a_new_sample(visit: Lab) -> Response:
         sample = specimens.read_sample(form, columns, site.today())
         if saved := _save(visit, specimens.read_breaks(form, columns, sample, site.today())):
             return saved
-    return _form_page(visit, "lab_breaks.html", columns, sample=None, values=[], last=last)
+    return _form_page(
+        visit, "lab_breaks.html", columns, sample=None, values=[], last=last, planned=[]
+    )
 
 
 def _save(visit: Visit, rows: list[Row]) -> Response | None:
@@ -97,7 +107,7 @@ def _save(visit: Visit, rows: list[Row]) -> Response | None:
     with form.refusals():
         try:
             if form.ok:
-                content = entry.as_file(rows)
+                content = entry.checked_file(visit.site, rows)
                 receipt = entry.submit(visit.site, content, key=key, who=who, channel="form")
                 visit.server.wake()
                 again = "This had already been saved, and is stored once." * receipt.repeated
@@ -123,6 +133,8 @@ def _form_page(visit: Visit, template: str, columns: Columns, **values: object) 
         columns=columns,
         entry_key=visit.form.typed.get("entry_key") or secrets.token_urlsafe(16),
         specimens=specimens.SPECIMENS,
+        usual_specimens=specimens.USUAL_SPECIMENS,
+        more_specimens=specimens.uses_further_rows(visit.form),
         today=visit.site.today(),
         **values,
     )

@@ -15,7 +15,6 @@ KINDS = {
     "drift": "Drift",
     "evidently": "Evidently",
     "model": "Model and SHAP",
-    "replay": "Replay",
     "study": "Study",
 }
 _SERVED = {".html": "text/html", ".svg": "image/svg+xml", ".csv": "text/csv"}
@@ -37,7 +36,13 @@ def reports(visit: Viewer) -> Response:
             rows = [row for each in KINDS for row in runs.reports(db, each, limit=1)]
     for row in rows:
         row["kept"] = (visit.site.reports / row["path"]).exists()
-    return visit.page("reports.html", reports=rows, kinds=KINDS, kind=kind if kind in KINDS else "")
+    return visit.page(
+        "reports.html",
+        reports=rows,
+        kinds=KINDS,
+        kind=kind if kind in KINDS else "",
+        replayed=(visit.site.reports / "replay.html").exists(),
+    )
 
 
 @router.get("/reports/files/{name:path}")

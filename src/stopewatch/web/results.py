@@ -102,4 +102,4 @@ def _curve(site: Site, cells: Row, ages_days: list[float]) -> tuple[pd.DataFrame
         return None, "No model can give the expected curve yet."
     if not curve["in_range"].any():
         return None, "This mix lies outside what the model was trained on, so it draws no curve."
-    return curve[curve["in_range"]], served.note
+    return curve[curve["in_range"]], served.note and f"About the curve: {served.note}"

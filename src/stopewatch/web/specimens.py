@@ -11,6 +11,7 @@ from stopewatch.warehouse import Row
 from stopewatch.web.forms import Form
 
 SPECIMENS = 6
+USUAL_SPECIMENS = 3
 _OF_A_SPECIMEN = ("specimen_id", "peak_load_kn", "ucs_mpa")
 _OF_A_TEST = (
     "test_date",
@@ -49,6 +50,9 @@ class Columns:
             fields = {
                 name: FIELDS[name] for name in ("sample_id", "cast_date", "test_date")
             } | fields
+        if "peak_load_kn" in fields and not set(_SIZES) & set(fields):
+            size = "side_mm" if site.settings.reading.side_mm else "diameter_mm"
+            fields[size] = FIELDS[size]
         dated = "cast_date" in (fields if known is None else known)
         # Any two of cast date, test date and age give the third.
         fields.pop("age_days" if dated else "test_date", None)
@@ -78,6 +82,23 @@ def sample_cells(site: Site, record: Row) -> Row:
     return {f.name: cells[f.name] for f in shared if cells.get(f.name) is not None}
 
 
+def next_planned(values: list[Row], today: date) -> list[Row]:
+    """Return a sample's pending specimens of the one age that falls due nearest to today."""
+    pending = [row for row in values if row["state"] == "pending" and row["age_days"] is not None]
+
+    def distance(row: Row) -> float:
+        age_today = (today - row["cast_date"]).days if row["cast_date"] else 0
+        return float(abs(row["age_days"] - age_today))
+
+    nearest = min(pending, key=distance, default={})
+    return [row for row in pending if row["age_days"] == nearest["age_days"]]
+
+
+def uses_further_rows(form: Form) -> bool:
+    further = tuple(f"-{number}" for number in range(USUAL_SPECIMENS + 1, SPECIMENS + 1))
+    return any(text for name, text in form.typed.items() if name.endswith(further))
+
+
 def read_sample(form: Form, columns: Columns, today: date) -> Row:
     cells = _read(form, columns.sample, columns.required, today)
     mix = [field.name for field in columns.sample if field.role == "mix"]
@@ -87,7 +108,7 @@ def read_sample(form: Form, columns: Columns, today: date) -> Row:
 
 
 def read_planned_ages(form: Form, site: Site) -> list[float]:
-    typed = [*form.ticked("ages"), *form.text("other_ages").replace(",", " ").split()]
+    typed = [*form.ticked("ages"), *form.text("other_ages").replace(", ", " ").split()]
     age = site.settings.field("age_days")
     ages = set()
     for text in typed:
@@ -96,7 +117,7 @@ def read_planned_ages(form: Form, site: Site) -> list[float]:
         except ValueError:
             days = -1
         if not 0 < days <= (age.high or days):
-            form.errors["other_ages"] = "Give ages in days, such as 3 56."
+            form.errors["other_ages"] = "Give ages in days, such as 3, 56."
     if not typed:
         form.errors["other_ages"] = "Tick or type at least one age."
     return sorted(ages)
@@ -115,8 +136,8 @@ def read_breaks(form: Form, columns: Columns, sample: Row, today: date) -> list[
     if not rows:
         form.errors.setdefault("ucs_mpa-1", "Give at least one result.")
     if any("peak_load_kn" in row for row in rows) and not set(_SIZES) & set(test):
-        sized = [field.name for field in columns.test if field.name in _SIZES]
-        form.errors.setdefault([*sized, "peak_load_kn-1"][0], "A load needs the specimen's size.")
+        size = next(field.name for field in columns.test if field.name in _SIZES)
+        form.errors.setdefault(size, "A load needs the specimen's size.")
     return rows
 
 
@@ -126,6 +147,9 @@ def _read_specimen(form: Form, columns: Columns, number: int) -> Row:
         for field in columns.specimen
         if (value := form.column(replace(field, name=f"{field.name}-{number}"))) is not None
     }
+    earlier = [form.text(f"specimen_id-{n}").casefold() for n in range(1, number)]
+    if "specimen_id" in cells and str(cells["specimen_id"]).casefold() in earlier:
+        form.errors[f"specimen_id-{number}"] = "Another specimen above has this id."
     results = [name for name in ("peak_load_kn", "ucs_mpa") if name in cells]
     strength = f"ucs_mpa-{number}"
     if form.ticked(f"too_soft-{number}"):
@@ -135,10 +159,7 @@ def _read_specimen(form: Form, columns: Columns, number: int) -> Row:
     if len(results) == 2:
         form.errors[strength] = "Give the load or the strength, not both."
     if cells and not results:
-        form.errors.setdefault(strength, "This specimen has no result.")
-    earlier = [form.text(f"specimen_id-{n}").casefold() for n in range(1, number)]
-    if str(cells.get("specimen_id")).casefold() in earlier:
-        form.errors[f"specimen_id-{number}"] = "Another specimen above has this id."
+        form.errors.setdefault(strength, "Give its result, or clear its id.")
     return cells
 
 
