@@ -1,0 +1,42 @@
+"""The study flow."""
+
+import time
+from contextlib import suppress
+
+import httpx
+from prefect import flow
+from prefect.artifacts import create_progress_artifact, update_progress_artifact
+
+from stopewatch.actions.study import OnProgress, Studied, opened
+from stopewatch.domain.progress import progress
+from stopewatch.flows.frame import site_run
+from stopewatch.modelling.study.plan import Request
+from stopewatch.tasks import study as tasks
+
+_UPDATE_SECONDS = 5
+
+
+@flow(persist_result=False)
+def study(site: str, request: Request, scheduler: str | None = None) -> Studied:
+    """Compare the papers' models and searches. Run again, it redoes no finished work."""
+    with site_run(site, "study") as run, opened(run.site, request, scheduler, _shown()) as shop:
+        selections = tasks.select_inputs(shop)
+        compared = tasks.compare(shop, selections)
+        insight = tasks.explain_favourite(shop, compared)
+        return tasks.publish(run, shop, selections, compared, insight)
+
+
+def _shown() -> OnProgress:
+    """Show progress on the terminal and, every few seconds, on the flow run's page."""
+    artifact, updated = create_progress_artifact(0.0, description="Starting"), 0.0
+
+    def show(line: str, share: float) -> None:
+        nonlocal updated
+        progress.info(line)
+        if share == 1 or time.monotonic() - updated > _UPDATE_SECONDS:
+            updated = time.monotonic()
+            # Hours of work should not stop because the server is restarting.
+            with suppress(httpx.HTTPError):
+                update_progress_artifact(artifact, 100 * share, description=line)
+
+    return show

@@ -1,0 +1,1 @@
+"""The papers' comparison: every model and search, under two ways of holding out test rows."""
