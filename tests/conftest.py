@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 register_commands()
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def cli():
     """Run a command in this process: its JSON if it exits 0, else its message."""
 
