@@ -10,7 +10,7 @@ import pandas as pd
 from stopewatch.modelling.arrays import Floats, Ints
 from stopewatch.modelling.curve import Curve, Forecast, Member, Scale
 from stopewatch.modelling.features import Features
-from stopewatch.modelling.holdout import cross_fitted, stack
+from stopewatch.modelling.holdout import cross_fitted, stack, time_rank
 from stopewatch.modelling.inputs import Inputs, ages_days
 from stopewatch.modelling.kernel import Kind
 from stopewatch.modelling.level import Level, period_starts
@@ -30,8 +30,9 @@ LEAST_SHARE = 0.02
 # inform it, but time grows with the cube of this number.
 PILOT_ROWS = 300
 MOST_ROWS = 1000
-# Once what is unknown of the curve is this small beside the scatter, no care will be repaid.
-SETTLED = 0.3
+# A plant's dated record is mostly scatter about a few mixes. Once the variance of the curve is
+# below this share of the scatter's, one member on PILOT_ROWS does as well as all on MOST_ROWS.
+SETTLED = 0.6
 
 
 class _Fit(NamedTuple):
@@ -62,7 +63,9 @@ def fit_curve(
         size = np.zeros(len(mpa)) if expected_mpa is None else scale.size(expected_mpa)
         seen = Observed(points, sample, scale.forward(mpa), size)
         theta = most_probable(kernel, seen.take(_some_samples(sample, rows)), power)
-        anchors = choose_anchors(kernel, theta, seen, rows)
+        # Conditioning costs tests × anchors², and is redone whenever the model is loaded.
+        rank = np.clip(np.sqrt(MOST_ROWS**3 / len(mpa)), PILOT_ROWS, rows)
+        anchors = choose_anchors(kernel, theta, seen, int(rank))
         posterior = Posterior(kernel, theta, seen, anchors)
         return Member(scale, kernel, theta, anchors, posterior.weights()), posterior
 
@@ -77,9 +80,10 @@ def fit_curve(
         )  # fmt: skip
         ucs_mpa = ucs_mpa / level.factor(cast_day, age_days)
     expected_mpa = log.back(posterior.basis @ posterior.coefficients(log.forward(ucs_mpa)))
-    unknown = posterior.variance(points.take(_some_samples(sample, PILOT_ROWS)))
     settled = (
-        len(sample) > PILOT_ROWS and unknown.mean() < SETTLED * pilot.scatter(expected_mpa).mean()
+        len(sample) > PILOT_ROWS
+        and time_rank(sample, cast_day) is not None
+        and posterior.held_out(fold_of)[1].mean() < SETTLED * pilot.scatter(expected_mpa).mean()
     )
 
     designs = list(MEMBERS)[: 1 if settled else None]
