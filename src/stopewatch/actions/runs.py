@@ -13,6 +13,8 @@ from stopewatch.domain.locks import locked
 from stopewatch.domain.site import Site
 from stopewatch.warehouse import Db, notices, runs
 
+STOPPED = "It was stopped before it finished."
+
 
 @dataclass
 class Run:
@@ -51,11 +53,10 @@ def recorded(site: Site, kind: str, flow_run_id: str | None = None) -> Iterator[
         try:
             yield run
         except BaseException as error:
-            cause = str(error) if isinstance(error, StopewatchError) else repr(error)
             # On a full disk this fails too; the next run then finds this one dead.
             with suppress(StopewatchError, OSError):
                 with warehouse.transaction(site.database) as db:
-                    _fail(db, run.run_id, kind, " ".join([*run.notes, cause]))
+                    _fail(db, run.run_id, kind, " ".join([*run.notes, _cause(error)]))
                 library.write_index(site)
             raise
         with warehouse.transaction(site.database) as db:
@@ -68,8 +69,14 @@ def close_orphans(site: Site, db: Db) -> None:
     for run in runs.unfinished(db):
         lock = _alive_lock(site, run["run_id"])
         with suppress(BlockingIOError), locked(lock, wait=False):
-            _fail(db, run["run_id"], run["kind"], "It was stopped before it finished.")
+            _fail(db, run["run_id"], run["kind"], STOPPED)
             lock.unlink()
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, StopewatchError | OSError):
+        return str(error)
+    return repr(error) if isinstance(error, Exception) else STOPPED
 
 
 def _fail(db: Db, run_id: int, kind: str, cause: str) -> None:
