@@ -9,6 +9,15 @@ from stopewatch.warehouse.results import counts, revision
 
 QA = {"who": "Ana", "reason": "Checked the bench sheet"}
 MIX = ("binder_pct", "solids_pct", "age_days", "ucs_mpa")
+HEADER = "sample_id,cast_date,binder_pct,solids_pct,age_days,ucs_mpa\n"
+BOOK = HEADER + (
+    "S1,2024-01-01,5,74,7,0.5\n"
+    "S1,2024-01-01,5,74,7,0.5\n"
+    "S1,2024-01-01,5,74,28,\n"
+    "S2,2024-01-02,6,74,7,0.65\n"
+    "S2,2024-01-02,6,74,7,0.7\n"
+    "S3,2024-01-03,5,74,7,0.45\n"
+)
 
 
 class Lab:

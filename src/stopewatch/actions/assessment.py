@@ -1,6 +1,5 @@
 """What a file would add to the record: reconciled, completed and validated, but not stored."""
 
-import json
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -10,9 +9,9 @@ import pandas as pd
 from stopewatch import expectations
 from stopewatch.actions.results import as_declared, blended, typed
 from stopewatch.domain.cells import changes_between, describe_changes, plain_ids
+from stopewatch.domain.inheritance import filled, joined_to_samples, with_ages
 from stopewatch.domain.materials import ANALYSED
 from stopewatch.domain.reconcile import Plan, reconcile, reconcile_analyses
-from stopewatch.domain.samples import sample_keys
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.expectations import Finding
@@ -20,8 +19,7 @@ from stopewatch.warehouse import Db, files, results, review
 
 # The site's usual range is that of its latest values, so that it follows the plant.
 HISTORY_VALUES = 1500
-_OF_THE_SAMPLE = ("cast_date", "pour_id", "stope", "binder_lot", "slump_mm", "target_mpa")
-_NOT_EXTRA = (*results.BOOKKEEPING, "material", "analysed_on", "stated_mean_mpa")
+_FROM_THE_READER = ("state", "source_sheet", "source_row", "source_column", "stated_mean_mpa")
 
 
 @dataclass(frozen=True)
@@ -41,13 +39,14 @@ class Record:
 class Assessment:
     """`rows` are the file's, in order, each with its `fate`, `status` and `partner`.
 
-    `adds_cells` marks a duplicate that fills blanks in its stored partner.
+    `added` has the cells with which duplicates fill blanks in their stored partners.
     """
 
     rows: pd.DataFrame
     findings: list[Finding]
     record: Record
     plan: Plan
+    added: pd.DataFrame
 
     @property
     def counts(self) -> dict[str, int]:
@@ -71,7 +70,10 @@ class Assessment:
 
 def as_rows(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Shape what the reader gave as the warehouse keeps it."""
-    extra = [n for n in table if n not in (*FIELDS, *settings.fields, *_NOT_EXTRA)]
+    own = ("material", "analysed_on") if _are_analyses(table) else ()
+    extra = table.columns.difference(
+        [*_facts(table, settings), *_FROM_THE_READER, *own], sort=False
+    )
     rows = table.drop(columns=extra).assign(extras=results.packed(table[extra]))
     rows = rows.reindex(columns=list(dict.fromkeys([*rows, "sample_id", "cast_date", "age_days"])))
     rows = rows.assign(sample_ref=plain_ids(rows["sample_id"]))
@@ -80,7 +82,7 @@ def as_rows(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
 
 def look_up(db: Db, rows: pd.DataFrame, name: str = "", content: bytes = b"") -> Record:
     named_book = files.book_named(db, name)
-    if (rows["state"] == "analysis").any():
+    if _are_analyses(rows):
         stored = results.analyses(db).assign(book_size=np.nan)
     else:
         samples = rows[["sample_ref", "cast_date"]].drop_duplicates()
@@ -105,10 +107,11 @@ def assess(
     rows: pd.DataFrame, record: Record, settings: Settings, today: date, *, entry: bool = False
 ) -> Assessment:
     stored = as_declared(record.stored, settings)
-    facts = [name for name in rows if name in FIELDS or name in settings.fields]
-    if (rows["state"] == "analysis").any():
+    facts = _facts(rows, settings)
+    if _are_analyses(rows):
         plan = reconcile_analyses(stored, rows, ANALYSED)
     else:
+        rows = with_ages(rows, stored)
         plan = reconcile(
             stored, rows, facts, settings.inputs, entry=entry, named_book=record.named_book
         )
@@ -138,35 +141,52 @@ def _judge(
     stored = record.stored
     partners = stored.reindex(plan.partner).reset_index(drop=True)
     rows = rows.assign(fate=plan.fate, partner=plan.partner, status="accepted")
-    rows["adds_cells"] = _adds_cells(rows, partners, record.analyses, settings)
-    checked = (rows["fate"] != "duplicate") | rows["adds_cells"]
+    added = _added_cells(rows, partners, record, settings)
+    repeated, completes = rows["fate"] == "duplicate", rows.index.isin(added.index)
+    checked = ~repeated | completes
     if not checked.any():
-        return Assessment(rows, [], record, plan)
+        return Assessment(rows, [], record, plan, added)
 
-    if (rows["state"] == "analysis").any():
-        rows = _filled(rows, partners[rows["adds_cells"]], list(ANALYSED))
-        found = expectations.validate_analyses(rows, settings)
+    if _are_analyses(rows):
+        rows = filled(rows, partners[completes], list(ANALYSED))
+        found = expectations.validate_analyses(rows[checked], settings)
     else:
-        rows = _joined_to_samples(rows, partners, stored, settings)
-        history = pd.concat([as_declared(record.history, settings), stored]).query(
-            "status == 'accepted' and state == 'measured'"
-        )
-        history = history[~history["lineage_id"].isin(partners["lineage_id"])]
-        # Repeated rows count as history, as they stand on record: QA may have corrected them.
-        repeated = stored[stored["lineage_id"].isin(partners["lineage_id"][~checked])]
-        history = pd.concat([history, repeated.query("status == 'accepted'")])
-        history = history.drop_duplicates("value_id").dropna(subset="ucs_mpa")
+        rows = joined_to_samples(rows, partners, stored, settings)
+        # Repeated rows count as they stand on record, where QA may have corrected them.
+        history = pd.concat([as_declared(record.history, settings), stored])
+        history = history[~history["lineage_id"].isin(partners["lineage_id"][~repeated])]
+        history = history.query("status == 'accepted' and state == 'measured'")
+        history = history.drop_duplicates("value_id")
         found = expectations.validate(_with_whole_sets(rows, checked), settings, history, today)
-        at = np.flatnonzero(checked).tolist()
-        found = [replace(finding, position=at[finding.position]) for finding in found]
+    at = np.flatnonzero(checked).tolist()
+    found = [replace(finding, position=at[finding.position]) for finding in found]
 
-    findings = _news(found, rows, partners, record)
+    # Filling a blank needs nobody's consent, unless it is what makes the row impossible.
+    lineage_id = partners["lineage_id"].to_numpy()
+    findings = [
+        f
+        for f in found
+        if not completes[f.position]
+        or (
+            f.severity == "hold"
+            and (lineage_id[f.position], f.rule, f.column) not in record.known_holds
+        )
+    ]
     held = rows.index.isin([f.position for f in findings if f.severity == "hold"])
-    # Filling a blank needs nobody's consent, unless it makes the row impossible.
-    rows.loc[held & rows["adds_cells"], ["fate", "adds_cells"]] = "correction", False
+    rows.loc[held & completes, "fate"] = "correction"
     rows.loc[held | (rows["fate"] == "correction"), "status"] = "held"
-    findings = [*_corrections(rows, partners, settings), *findings]
-    return Assessment(rows, sorted(findings, key=lambda f: f.position), record, plan)
+    findings = sorted(
+        [*_corrections(rows, partners, settings), *findings], key=lambda f: f.position
+    )
+    return Assessment(rows, findings, record, plan, added[~held[added.index]])
+
+
+def _are_analyses(rows: pd.DataFrame) -> bool:
+    return bool((rows["state"] == "analysis").any())
+
+
+def _facts(rows: pd.DataFrame, settings: Settings) -> list[str]:
+    return [name for name in rows if name in FIELDS or name in settings.fields]
 
 
 def _with_whole_sets(rows: pd.DataFrame, checked: pd.Series) -> pd.DataFrame:
@@ -178,87 +198,24 @@ def _with_whole_sets(rows: pd.DataFrame, checked: pd.Series) -> pd.DataFrame:
     return rows[checked]
 
 
-def _adds_cells(
-    rows: pd.DataFrame, partners: pd.DataFrame, analyses: pd.DataFrame, settings: Settings
-) -> pd.Series:
-    in_use = (rows["fate"] == "duplicate") & partners["status"].isin(["accepted", "held"])
-    in_use &= rows["state"] == partners["state"]
-    if not in_use.any():
-        return in_use
-    names = [name for name in rows if name in FIELDS or name in settings.fields]
-    # An export shows blended figures, which must go on following the analyses.
-    known = blended(partners[in_use], analyses).reindex(columns=names)
-    adds = (rows.loc[in_use, names].notna() & known.isna()).any(axis=1)
-    return adds.reindex(rows.index, fill_value=False)
-
-
-def new_extras(assessment: Assessment) -> pd.Series:
-    """Mark the duplicates that bring an undeclared column which their stored partner lacks."""
-    rows = assessment.rows
-    old = assessment.record.stored["extras"].reindex(rows["partner"]).fillna("{}")
-    fuller = [
-        new != kept and not json.loads(new).keys() <= json.loads(kept).keys()
-        for new, kept in zip(rows["extras"].tolist(), old.tolist(), strict=True)
-    ]
-    return (rows["fate"] == "duplicate") & np.array(fuller, dtype=bool)
-
-
-def _joined_to_samples(
-    rows: pd.DataFrame, partners: pd.DataFrame, stored: pd.DataFrame, settings: Settings
+def _added_cells(
+    rows: pd.DataFrame, partners: pd.DataFrame, record: Record, settings: Settings
 ) -> pd.DataFrame:
-    """Give each row its `sample_key`, and what the record already says of its sample."""
-    shared = [*_OF_THE_SAMPLE, *(name for name in settings.inputs if name != "age_days")]
-    live = stored[stored["status"].isin(["accepted", "held"])]
-    rows = _filled(rows, partners, ["sample_id", "sample_ref", "specimen_id", *shared])
-    donors = live.dropna(subset="sample_ref").sort_values("status", ascending=False, kind="stable")
-    for by, takers in (
-        (["sample_ref", "cast_date"], rows["cast_date"].notna()),
-        (["sample_ref"], rows["cast_date"].isna()),
-    ):
-        if len(donors) and takers.any():
-            donor = rows.loc[takers, by].merge(donors.drop_duplicates(by, keep="last"), "left", by)
-            rows = _filled(rows, donor.set_axis(rows.index[takers]), shared)
-    due = rows["cast_date"] + pd.to_timedelta(rows["age_days"].clip(0, 36_500), unit="D")
-    rows = _filled(rows, pd.DataFrame({"test_date": due.dt.normalize()}), ["test_date"])
-
-    same_sample = rows["fate"] == "duplicate"
-    both = pd.concat([live, rows.assign(sample_key=partners["sample_key"].where(same_sample))])
-    both = both.reset_index(drop=True)
-    both["sample_id"] = both.groupby("sample_ref")["sample_id"].transform("first")
-    return rows.assign(sample_key=sample_keys(both, settings.inputs).to_numpy()[len(live) :])
-
-
-def _filled(rows: pd.DataFrame, donors: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    given = {n: donors[n].reindex(rows.index) for n in names if n in donors}
-    return rows.assign(
-        **{
-            name: rows[name].fillna(cells) if name in rows else cells
-            for name, cells in given.items()
-            if cells.notna().any()
-        }
-    )
-
-
-def _news(
-    found: list[Finding], rows: pd.DataFrame, partners: pd.DataFrame, record: Record
-) -> list[Finding]:
-    """Of a duplicate, keep only the holds that its added cells have caused."""
-    fate, adds = rows["fate"].to_numpy(), rows["adds_cells"].to_numpy()
-    lineage_id = partners["lineage_id"].to_numpy()
-    return [
-        f
-        for f in found
-        if fate[f.position] != "duplicate"
-        or (
-            adds[f.position]
-            and f.severity == "hold"
-            and (lineage_id[f.position], f.rule, f.column) not in record.known_holds
-        )
-    ]
+    in_use = (rows["fate"] == "duplicate") & partners["status"].isin(["accepted", "held"])
+    names = _facts(rows, settings)
+    cells = rows.loc[in_use & (rows["state"] == partners["state"]), names]
+    if cells.empty:
+        return cells
+    # A cell that QA has blanked stays blank, and a figure that an export showed as blended must
+    # go on following the analyses.
+    known = blended(record.stored, record.analyses).reindex(columns=names).notna()
+    ever = known.groupby(record.stored["lineage_id"]).any()
+    ever = ever.loc[partners.loc[cells.index, "lineage_id"]].set_axis(cells.index)
+    return cells.mask(ever).dropna(how="all")
 
 
 def _corrections(rows: pd.DataFrame, partners: pd.DataFrame, settings: Settings) -> list[Finding]:
-    names = [n for n in rows if n in FIELDS or n in settings.fields or n == "state"]
+    names = [*_facts(rows, settings), "state"]
     changed = rows["fate"] == "correction"
     pairs = zip(
         np.flatnonzero(changed).tolist(),

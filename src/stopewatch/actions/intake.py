@@ -120,15 +120,15 @@ def take_in(run: Run, file_ids: Sequence[int]) -> Intake:
     totals: Counter[str] = Counter()
     for file in taken:
         totals.update(file["counts"] or {})
-        run.note(
-            f"{file['name']}: {validation.summary(file['counts'])}"
-            if file["counts"]
-            else file["reason"]
-        )
+    refused = {file["file_id"]: file["reason"] for file in taken if file["state"] == "refused"}
+    names = taken[0]["name"] if len(taken) == 1 else f"{len(taken)} files"
+    if len(refused) < len(taken):
+        run.note(f"{names}: {validation.summary(totals)}")
+    for reason in refused.values():
+        run.note(f"Refused: {reason}")
     report = run.publish("validation", validation.page(site, taken, findings, totals))
     with warehouse.transaction(site.database) as db:
         files.set_report(db, file_ids, report.relative_to(site.reports).as_posix())
-    refused = {file["file_id"]: file["reason"] for file in taken if file["state"] == "refused"}
     return Intake(**totals, report=report, refused=refused)
 
 

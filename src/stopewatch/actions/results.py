@@ -17,7 +17,7 @@ from stopewatch.reports import spreadsheet
 from stopewatch.warehouse import files, results
 
 _INTERNAL = ["lineage_id", "query", "absent", "sample_ref", "book_id"]
-_TRACE = ["source_file", "source_sheet", "source_row", "source_column"]
+_TRACE = ["value_id", "source_file", "source_sheet", "source_row", "source_column"]
 
 
 def load_values(site: Site, states: tuple[str, ...] = ("measured",)) -> pd.DataFrame:
@@ -86,20 +86,25 @@ def analyses_table(site: Site) -> pd.DataFrame:
     return table.sort_values(["material", "analysed_on"], na_position="first")
 
 
-def export(site: Site, path: Path) -> int:
+def export(site: Site, path: Path, *, undeclared: bool = False) -> int:
     """Write the accepted strength values as CSV or xlsx, and return how many there are."""
-    table = export_table(site)
+    table = export_table(site, undeclared=undeclared)
     write_table(table, path)
     return len(table)
 
 
-def export_table(site: Site, value_ids: Collection[int] | None = None) -> pd.DataFrame:
+def export_table(
+    site: Site, value_ids: Collection[int] | None = None, *, undeclared: bool = False
+) -> pd.DataFrame:
     values = load_values(site)
     if value_ids is not None:
         values = values[values["value_id"].isin(value_ids)]
     with warehouse.reading(site.database) as db:
         names = files.names(db)
-    return as_table(values.assign(source_file=values["file_id"].map(names)), site.settings)
+    table = as_table(values.assign(source_file=values["file_id"].map(names)), site.settings)
+    if not undeclared:
+        return table
+    return table.join(values.drop(columns=[*table, *FIELDS, *results.BOOKKEEPING], errors="ignore"))
 
 
 def as_table(values: pd.DataFrame, settings: Settings) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from stopewatch.domain.cells import changes_between, describe_changes, plain_ids
 from stopewatch.domain.corrections import corrected
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Db, audit, results, review
+from stopewatch.warehouse import Db, audit, files, results, review
 from stopewatch.warehouse.rows import Row
 
 
@@ -124,7 +124,7 @@ def correct(
             siblings = review.same_sample(db, value_id) if whole_sample else []
             rows, others = _current(db, [value_id, *siblings])
             old = as_declared(results.by_id(db, _ids(rows)), settings)
-            new = corrected(old, changes, settings)
+            new = corrected(old, changes, settings, files.with_column(db, "test_date"))
             new = typed(new.assign(sample_ref=plain_ids(new["sample_id"])), settings)
             record = assessment.look_up(db, new)
         assessed = assessment.assess_retyped(new, record, settings, site.today())

@@ -1,12 +1,13 @@
 """Writing an assessed file into the warehouse. The caller supplies the one transaction."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 
-from stopewatch.actions.assessment import Assessment, new_extras
+from stopewatch.actions.assessment import Assessment
 from stopewatch.domain.cells import shown
 from stopewatch.domain.locks import locked
 from stopewatch.domain.site import Site
@@ -14,7 +15,7 @@ from stopewatch.expectations import Finding
 from stopewatch.warehouse import Db, results, review
 from stopewatch.warehouse.rows import next_id
 
-_NOT_STORED = ["fate", "partner", "adds_cells", "stated_mean_mpa"]
+_NOT_STORED = ["fate", "partner", "stated_mean_mpa"]
 
 
 @contextmanager
@@ -39,13 +40,19 @@ def store(
     )
     reason = f"{source} has a newer version."
     review.change(
-        db, _ids(renewed[gives_way]), "replace", who=who, reason=reason, status="replaced", query=None
-    )  # fmt: skip
+        db,
+        _ids(renewed[gives_way]),
+        "replace",
+        who=who,
+        reason=reason,
+        status="replaced",
+        query=None,
+    )
 
-    fuller = rows["adds_cells"] | new_extras(assessed)
-    if fuller.any():
-        value_ids = _ids(stored.iloc[rows.loc[fuller, "partner"]])
-        cells = rows[fuller].drop(columns=_NOT_STORED, errors="ignore")
+    fuller = rows[rows.index.isin(assessed.added.index) | _new_extras(assessed)]
+    if len(fuller):
+        value_ids = _ids(stored.iloc[fuller["partner"]])
+        cells = assessed.added.reindex(fuller.index).join(fuller[["extras", "sample_ref"]])
         results.fill_blanks(db, cells.assign(value_id=value_ids))
         review.change(db, value_ids, "complete", who=who, reason=f"{source} fills in blank cells.")
 
@@ -55,7 +62,7 @@ def store(
         review.change(db, _ids(back), "reappear", who=who, reason=reason, absent=False, query=None)
     _query_vanished(db, stored.iloc[assessed.plan.vanished], rows, who=who, source=source)
 
-    in_use = (fresh["status"] == "accepted").any() or rows["adds_cells"].any()
+    in_use = (fresh["status"] == "accepted").any() or not assessed.added.empty
     if in_use or (renewed["status"][gives_way] == "accepted").any():
         results.advance_revision(db)
 
@@ -67,15 +74,27 @@ def add_rows(db: Db, assessed: Assessment, headers: Mapping[str, str]) -> pd.Dat
     lineage = assessed.record.stored["lineage_id"].reindex(fresh["partner"]).set_axis(fresh.index)
     if "lineage_id" not in fresh:
         fresh["lineage_id"] = lineage.fillna(fresh["value_id"]).astype(int)
-    fresh["query"] = np.select(
-        [fresh["fate"] == "correction", fresh["status"] == "held", fresh["state"] == "too_soft"],
-        ["correction", "held", "too_soft"],
-        None,
+    fresh["query"] = (
+        fresh["state"]
+        .where(fresh["state"] == "too_soft")
+        .mask(fresh["status"] == "held", "held")
+        .mask(fresh["fate"] == "correction", "correction")
     )
     if len(fresh):
         results.add(db, fresh.drop(columns=_NOT_STORED, errors="ignore"))
     _add_findings(db, assessed.findings, fresh, headers)
     return fresh
+
+
+def _new_extras(assessment: Assessment) -> pd.Series:
+    """Mark the duplicates that bring an undeclared column which their stored partner lacks."""
+    rows = assessment.rows
+    old = assessment.record.stored["extras"].reindex(rows["partner"]).fillna("{}")
+    fuller = [
+        new != kept and not json.loads(new).keys() <= json.loads(kept).keys()
+        for new, kept in zip(rows["extras"].tolist(), old.tolist(), strict=True)
+    ]
+    return (rows["fate"] == "duplicate") & np.array(fuller, dtype=bool)
 
 
 def _query_vanished(
@@ -86,9 +105,7 @@ def _query_vanished(
         return
     message = f"{source} no longer has this value from an earlier edition. It stays in use."
     remedy = "Reject it if it was a mistake, or release it to keep it."
-    review.change(
-        db, _ids(gone), "vanish", who=who, reason=message, absent=True, query="vanished"
-    )  # fmt: skip
+    review.change(db, _ids(gone), "vanish", who=who, reason=message, absent=True, query="vanished")
     findings = [
         Finding(position, "warn", "vanished", "ucs_mpa", shown(ucs_mpa), message, remedy)
         for position, ucs_mpa in gone["ucs_mpa"].items()

@@ -41,11 +41,12 @@ def ingest(folder: Path, paths: tuple[Path, ...], who: str) -> Reply:
 
 @command()
 @click.option("--out", required=True, type=FILE, help="A .csv or .xlsx file to write.")
-def export(folder: Path, out: Path) -> Reply:
+@click.option("--undeclared", is_flag=True, help="Add the columns that site.toml does not name.")
+def export(folder: Path, out: Path, undeclared: bool) -> Reply:
     """Write the accepted results, one row per strength value."""
     from stopewatch.actions import results
 
-    count = results.export(open_site(folder), out)
+    count = results.export(open_site(folder), out, undeclared=undeclared)
     return Reply(f"Wrote {count:,} results to {out}.", {"results": count, "out": out})
 
 

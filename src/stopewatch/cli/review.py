@@ -111,10 +111,9 @@ def trace(folder: Path, value_id: int) -> Reply:
     lines = []
     for version in versions:
         lines.append(_described(version))
-        lines += (
-            f"    {site.local(e['made_at']):%Y-%m-%d %H:%M} {e['action']}, {e['who']}: {e['reason']}"
-            for e in version["events"]
-        )
+        for event in version["events"]:
+            when = f"{site.local(event['made_at']):%Y-%m-%d %H:%M}"
+            lines.append(f"    {when} {event['action']}, {event['who']}: {event['reason']}")
     data = [{key: version[key] for key in (*_SHOWN, "events")} for version in versions]
     return Reply("\n".join(lines), {"versions": data})
 

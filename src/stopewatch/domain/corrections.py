@@ -1,7 +1,7 @@
 """A stored row with some cells typed again, and the cells that follow from those."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date
 from typing import Any
 
@@ -16,7 +16,12 @@ from stopewatch.domain.vocabulary import FIELDS, MATERIALS
 _TIME = ("cast_date", "test_date", "age_days")
 
 
-def corrected(old: pd.DataFrame, changes: Mapping[str, object], settings: Settings) -> pd.DataFrame:
+def corrected(
+    old: pd.DataFrame,
+    changes: Mapping[str, object],
+    settings: Settings,
+    files_with_test_dates: Collection[int],
+) -> pd.DataFrame:
     """Return the rows with `changes`, which may be given as text."""
     is_analysis = (old["state"] == "analysis").any()
     allowed = ["material", "analysed_on", *ANALYSED] if is_analysis else [*settings.fields, *FIELDS]
@@ -41,19 +46,21 @@ def corrected(old: pd.DataFrame, changes: Mapping[str, object], settings: Settin
                 raise StopewatchError("A strength cannot be blank. Reject the value instead.")
             edit["state"] = "measured"
     return pd.DataFrame(
-        row | edit | _following(row, edit) for row, edit in zip(rows, edits, strict=True)
+        row | edit | _following(row, edit, row["file_id"] in files_with_test_dates)
+        for row, edit in zip(rows, edits, strict=True)
     )
 
 
-def _following(row: Mapping[str, Any], typed: Mapping[str, Any]) -> dict[str, object]:
-    """Keep the two dates and the age in step: a new date moves the age, a new age the test date."""
+def _following(
+    row: Mapping[str, Any], typed: Mapping[str, Any], test_date_given: bool
+) -> dict[str, object]:
+    """Keep the two dates and the age in step, by moving the one that was only worked out."""
     cast, test, age = ({**row, **typed}[name] for name in _TIME)
     retyped = {name for name in _TIME if typed.get(name) is not None}
     if not retyped or pd.isna(cast):
         return {}
-    # A break still to come is due at its age, whenever it was cast.
-    age_leads = "age_days" in retyped or (row["state"] == "pending" and "test_date" not in retyped)
-    if pd.notna(test) and not age_leads:
+    dates_lead = "test_date" in retyped or (test_date_given and row["state"] != "pending")
+    if pd.notna(test) and dates_lead and "age_days" not in retyped:
         return {"age_days": float((test - cast).days)}
     if "test_date" not in retyped and pd.notna(age) and 0 <= age <= 36_500:
         return {"test_date": (cast + pd.Timedelta(days=age)).normalize()}

@@ -53,8 +53,12 @@ class Matcher:
         """Return where the stored and the incoming rows have this cell."""
         return self._old[:, self._index[name]] != BLANK, self._new[:, self._index[name]] != BLANK
 
+    def stored_keys(self, columns: Sequence[str]) -> NDArray[np.uint64]:
+        """Return a number per stored row, the same for rows with the same cells."""
+        return _keys(self._old, np.arange(len(self._old)), self._at(columns))
+
     def differ(self, old: Rows, new: Rows, columns: Iterable[str]) -> Mask:
-        at = [self._index[name] for name in columns]
+        at = self._at(columns)
         left, right = self._old[old][:, at], self._new[new][:, at]
         return np.asarray(((left != right) & (left != BLANK) & (right != BLANK)).any(axis=1))
 
@@ -68,11 +72,13 @@ class Matcher:
     def pair(self, columns: Sequence[str], old: Mask, new: Mask) -> list[int]:
         """Pair free rows that agree in `columns`, in order, and return the incoming ones."""
         paired = []
-        for olds, news in self.groups(columns, old & self.free_stored, new & self.free_incoming):
-            candidates = iter(olds)
-            for row in news:
-                if self.partner[row] < 0 and any(self.link(c, row) for c in candidates):
-                    paired.append(row)
+        # Rows with the same blanks go first, which mostly leaves few for the costlier search.
+        for search in (self._identical, self.groups):
+            for olds, news in search(columns, old & self.free_stored, new & self.free_incoming):
+                candidates = iter(olds)
+                for row in news:
+                    if self.partner[row] < 0 and any(self.link(c, row) for c in candidates):
+                        paired.append(row)
         return paired
 
     def pair_most(self, columns: Sequence[str], old: Mask, new: Mask) -> None:
@@ -81,7 +87,7 @@ class Matcher:
         After the corrections 1.2 to 1.3 and 1.3 to 1.4, the old workbook's 1.3 must give up the
         first lineage, or its 1.2 would look new.
         """
-        if not (new & self.free_incoming).any():
+        if not any(self.groups(columns, old, new & self.free_incoming)):
             return
         groups = list(self.groups(columns, old, new))
         options = defaultdict(list)
@@ -109,7 +115,7 @@ class Matcher:
         """Yield stored and incoming rows that all agree, those with most cells in common first."""
         if not (old.any() and new.any()):
             return
-        at = np.array([self._index[name] for name in columns])
+        at = self._at(columns)
         is_anchor = np.array([name in self._anchors for name in columns])
         olds, news = np.flatnonzero(old), np.flatnonzero(new)
         full = at[(self._old[olds][:, at].min(axis=0) >= 0) & (self._new[news][:, at].min(0) >= 0)]
@@ -119,13 +125,21 @@ class Matcher:
             shared = left & right
             if left[is_anchor].any() and right[is_anchor].any() and not shared[is_anchor].any():
                 continue
-            found: dict[int, Group] = defaultdict(lambda: ([], []))
-            rows = self._common(olds, news, at[shared])
-            for side, codes in enumerate((self._old, self._new)):
-                keys = _keys(codes, rows[side], at[shared])
-                for key, row in zip(keys.tolist(), rows[side].tolist(), strict=True):
-                    found[key][side].append(row)
-            yield from found.values()
+            yield from self._agreeing(olds, news, at[shared])
+
+    def _identical(self, columns: Sequence[str], old: Mask, new: Mask) -> Iterator[Group]:
+        return self._agreeing(np.flatnonzero(old), np.flatnonzero(new), self._at(columns))
+
+    def _agreeing(self, olds: Rows, news: Rows, at: Rows) -> Iterator[Group]:
+        found: dict[int, Group] = defaultdict(lambda: ([], []))
+        sides = zip((self._old, self._new), self._common(olds, news, at), strict=True)
+        for side, (codes, rows) in enumerate(sides):
+            for key, row in zip(_keys(codes, rows, at).tolist(), rows.tolist(), strict=True):
+                found[key][side].append(row)
+        yield from found.values()
+
+    def _at(self, columns: Iterable[str]) -> Rows:
+        return np.array([self._index[name] for name in columns], dtype=np.intp)
 
     def _common(self, olds: Rows, news: Rows, at: Rows) -> tuple[Rows, Rows]:
         left, right = _keys(self._old, olds, at), _keys(self._new, news, at)

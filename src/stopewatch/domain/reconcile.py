@@ -94,6 +94,10 @@ def _newest(stored: pd.DataFrame) -> Mask:
     return np.asarray(~stored["lineage_id"].duplicated(keep="last"))
 
 
+def _numbered(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(number=rows.groupby("equal").cumcount())
+
+
 class _Reconciliation:
     """The steps of `reconcile`, surest first. Each works on the rows that are still unpaired."""
 
@@ -190,9 +194,12 @@ class _Reconciliation:
         """Find rows whose sample or age was edited, by their strength or their place."""
         old = whole & self.newest & ~self.absent
         identity = [*self.slot, *_RESULT]
+        # Among rows added at the foot, one may have a deleted row's strength by chance.
+        added = np.logical_and.accumulate(self.match.free_incoming[::-1])[::-1]
+        added &= added.sum() > (old & self.match.free_stored).sum()
         for aspect in self.aspects.values():
             rest = [name for name in identity if name not in aspect]
-            self._pair("correction", rest, old & self.old_broken, self.new_broken)
+            self._pair("correction", rest, old & self.old_broken, self.new_broken & ~added)
             self._pair("successor", rest, old & ~self.old_broken & self.live, ~self.new_broken)
         olds, news = self._in_place_of(old & self.match.free_stored)
         changes = sum(
@@ -202,6 +209,12 @@ class _Reconciliation:
         for left, row in np.column_stack([olds, news])[changes <= 2].tolist():
             if (self.new_broken[row] or not self.old_broken[left]) and self.match.link(left, row):
                 self.fate[row] = "correction" if self.old_broken[left] else "successor"
+        old_named, new_named = (
+            old & self.old_broken & self.old_named,
+            self.new_broken & self.new_named,
+        )
+        for same in ("age_days", "ucs_mpa"):
+            self._pair("correction", ["sample_id", "specimen_id", same], old_named, new_named)
 
     def vanished(self, whole: Mask) -> list[int]:
         in_use = (self.status == "accepted") & np.asarray(self.stored["state"] == "measured")
@@ -248,19 +261,27 @@ class _Reconciliation:
     def _in_place_of(self, lost: Mask) -> tuple[Rows, Rows]:
         """Pair lost rows with the unpaired ones that now stand at their place in the sheet."""
         paired = np.flatnonzero(~self.match.free_incoming)
-        old = self.stored[["file_id", *_PLACE]].reset_index(drop=True)
-        new = self.incoming[_PLACE].reset_index(drop=True)
-        if not lost.any() or len(paired) == len(new):
+        if not lost.any() or len(paired) == len(self.incoming):
             return paired[:0], paired[:0]
+        old, new = (
+            frame.reindex(columns=["file_id", *_PLACE]).reset_index(drop=True)
+            for frame in (self.stored, self.incoming)
+        )
+        # Any one of several equal rows may be the one that was edited.
+        old["equal"] = self.match.stored_keys(self.facts)
+        suspect = old["equal"].isin(old["equal"][lost])
         # Rows added or removed above it have moved a row as far as its nearest neighbour.
         partners = self.match.partner[paired]
         moved = new["source_row"].to_numpy()[paired] - old["source_row"].to_numpy()[partners]
-        old["moved"] = pd.Series(moved, index=partners, dtype=float)
-        old = old.sort_values("source_row", kind="stable")
-        neighbours = old.groupby(["file_id", "source_sheet"], dropna=False)["moved"]
+        moved = pd.Series(moved, partners, float).reindex(old.index).mask(suspect)
+        ordered = old.assign(moved=moved).sort_values("source_row", kind="stable")
+        neighbours = ordered.groupby(["file_id", "source_sheet"], dropna=False)["moved"]
         old["source_row"] += neighbours.ffill().fillna(neighbours.bfill()).fillna(0).astype(int)
-        left = old.sort_index()[lost].reset_index(names="old")
-        found = left.merge(new[self.match.free_incoming].reset_index(names="new"), on=_PLACE)
+        unpaired = new.loc[self.match.free_incoming, _PLACE].reset_index(names="new")
+        places = old[suspect].merge(unpaired, on=_PLACE).drop_duplicates(["equal", "new"])
+        found = _numbered(old[lost].reset_index(names="old")).merge(
+            _numbered(places), on=["equal", "number"]
+        )
         return found["old"].to_numpy(), found["new"].to_numpy()
 
     def _free_groups(

@@ -69,6 +69,12 @@ def book_named(db: Db, name: str) -> int | None:
     return book_id
 
 
+def with_column(db: Db, name: str) -> set[int]:
+    """Return the files in which some header was read as this column."""
+    sql = "SELECT file_id FROM files WHERE list_contains(reading ->> '$.columns.*', ?)"
+    return {file_id for (file_id,) in db.execute(sql, [name]).fetchall()}
+
+
 def mark_stored(
     db: Db, file_id: int, book_id: int | None, counts: Mapping[str, int], reading: Row
 ) -> None:

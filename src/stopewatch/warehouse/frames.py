@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def as_table(db: Db, name: str, frame: "pd.DataFrame") -> Iterator[None]:
-    # DuckDB refuses to register anything while a result is only partly fetched.
+    # DuckDB refuses to register anything while the last statement's result is unfetched.
     db.complete()
     db.register(name, frame)
     yield

@@ -56,8 +56,11 @@ def queue(db: Db, limit: int, offset: int) -> list[int]:
 
 def queued_from(db: Db, file_id: int) -> list[int]:
     """Return the ids of the records that await QA because of one file."""
-    sql = "FROM records WHERE query IS NOT NULL AND value_id IN (SELECT value_id FROM findings WHERE file_id = ?)"
-    return [row["value_id"] for row in fetch(db, f"SELECT value_id {sql}", [file_id])]
+    sql = """
+        SELECT DISTINCT value_id FROM records JOIN findings USING (value_id)
+        WHERE query IS NOT NULL AND findings.file_id = ?
+    """
+    return [row["value_id"] for row in fetch(db, sql, [file_id])]
 
 
 def same_sample(db: Db, value_id: int) -> list[int]:
