@@ -170,3 +170,12 @@ def test_ids_stay_as_typed():
     content = "Sample,Age,UCS (MPa)\n007,7,1\n1.10,7,1\nNA,7,1\n'=1+1,7,1\n-,7,1\n"
     assert column(content, "sample_id") == ["007", "1.10", "NA", "=1+1", None]
     assert column(xlsx([["Sample", "Age", "UCS (MPa)"], [12, 7, 1]]), "sample_id") == ["12"]
+
+
+def test_the_strengths_settle_the_decimal_mark_for_other_columns():
+    assert column("Tailings (kg/m3);Age;UCS (MPa)\n1.300;7;1,115\n", "tailings_kg_m3") == [1300]
+
+
+def test_one_category_in_several_spellings_is_one():
+    content = "Material source,Age,UCS (MPa)\nNorth,7,1\nNORTH.,7,1\n1,7,1\n1.0,7,1\n"
+    assert column(content, "material_source") == ["North", "North", "1", "1"]

@@ -161,7 +161,7 @@ def test_titles_totals_and_footers_are_not_results(footer):
     )
     assert breaks(content) == TWO_AGES
     assert column(content, "source_row") == [5, 6, 8, 9]
-    assert "Not read" in read(content).notes[0]
+    assert "Not read" in " ".join(read(content).notes)
 
 
 def test_names_that_sound_like_totals_are_still_results():
@@ -290,4 +290,25 @@ def test_a_column_of_units_gives_the_unit_if_it_has_just_one():
 
 def test_ids_that_may_number_specimens_are_pointed_out():
     content = "Sample,Cw,Age,UCS (MPa)\n1,70,7,1\n2,70,28,2\n"
-    assert "Sample=specimen_id" in read(content).notes[0]
+    assert "Sample=specimen_id" in " ".join(read(content).notes)
+
+
+def test_each_numbered_specimen_may_have_its_own_age():
+    content = "Sample,Age 1,UCS 1 (MPa),Age 2,UCS 2 (MPa)\nA,7,1,28,2\nB,8,1.5,28,\n"
+    assert breaks(content) == [(7, 1), (28, 2), (8, 1.5), (28, "pending")]
+
+
+def test_statistics_below_a_wide_table_are_not_samples():
+    content = (
+        "Sample,7d (MPa),28d (MPa)\nA,1.1,2.2\nB,1.3,2.6\nStd. dev.,.1,.3\nn,2,2\nMax,1.3,2.6\n"
+    )
+    assert breaks(content) == TWO_AGES
+
+
+def test_a_last_row_that_happens_to_be_the_sum_is_a_result():
+    assert len(breaks("Age,UCS (MPa)\n7,1\n7,1\n14,1\n28,3\n")) == 4
+
+
+def test_a_programs_blanks_are_never_filled_from_above():
+    content = "sample_id,solids_pct,age_days,ucs_mpa\nA,70,7,1\n,,7,2\n"
+    assert column(content, "sample_id") == ["A", None]

@@ -23,7 +23,8 @@ COLUMN_TERMS = {
     "制备日期|sample date|date sampled|sampling date|date of sampling|fecha de muestreo|"
     "fecha muestreo|date de prelevement|date d'echantillonnage|取样日期|pour date|date poured|"
     "date of pour|batch date|mix date|date mixed|date prepared|preparation date|充填日期|cast",
-    "test_date": "test date|date tested|testing date|date of test|date of testing|tested on|"
+    "test_date": "test date|tested|"
+    "date tested|testing date|date of test|date of testing|tested on|"
     "break date|date broken|date of break|crush date|date crushed|crushing date|fecha de ensayo|"
     "fecha ensayo|fecha de rotura|fecha rotura|fecha de prueba|date d'essai|date essai|"
     "date de l'essai|date de rupture|date d'ecrasement|date de bris|试验日期|测试日期|检测日期|"
@@ -50,7 +51,7 @@ COLUMN_TERMS = {
     "area_mm2": "area|loaded area|cross section|cross sectional area|seccion|section|面积|"
     "受压面积|承压面积|截面积",
     "height_mm": "height|length|altura|hauteur|高度",
-    "binder_tailings_ratio": "binder to tailings ratio|b/t|c/t|ctr|灰砂比|灰沙比|胶砂比|灰尾比",
+    "binder_tailings_ratio": "binder to tailings ratio|b/t|c/t|c/s|ctr|灰砂比|灰沙比|胶砂比|灰尾比",
     "binder_pct": "binder in dry solids",
     "solids_pct": "solids|cw|solid|solids concentration|solid concentration|concentration|conc|"
     "mass fraction|slurry mass fraction|solid mass fraction|slurry concentration|"

@@ -1,17 +1,18 @@
 """The running account of how one file is being read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.settings.reading import DateOrder
-from stopewatch.domain.vocabulary import Field
+from stopewatch.domain.vocabulary import FIELDS, Field
 from stopewatch.sheets.dates import order_shown
 from stopewatch.sheets.grids import read_grids
+from stopewatch.sheets.headers import STRENGTH
 from stopewatch.sheets.layout import find_blocks
 from stopewatch.sheets.lexicon import Lexicon
-from stopewatch.sheets.numbers import Notation, mark_shown
-from stopewatch.sheets.tables import Column, Table, read_table
+from stopewatch.sheets.numbers import Notation, decimal_mark, mark_shown
+from stopewatch.sheets.tables import Column, Table, read_table, said
 
 LAYOUTS = (
     "Two layouts are read, each under a header row: long (a row per break, with columns for the "
@@ -72,6 +73,15 @@ class Account:
             reading.decimal_mark,
             tables[0].grid.delimiter == ",",
         )
+        # A strength of 1,250 MPa cannot be, which also settles 1.300 in the file's other columns.
+        marks = {
+            decimal_mark(column.cells, FIELDS[STRENGTH], said(column).unit, self.notation)
+            for table in tables
+            for column in table.having(STRENGTH)
+            if said(column).unit and not self.notation.shown
+        } - {None}
+        if len(marks) == 1:
+            self.notation = replace(self.notation, shown=marks.pop())
         self.date_order = order_shown(
             [c for kind, c in kinds if kind == "date"], reading.date_order
         )

@@ -5,9 +5,9 @@ import numpy as np
 from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.sheets.cells import Array
 from stopewatch.sheets.grids import Grid
-from stopewatch.sheets.headers import DATE, LOAD, PER_BREAK, STRENGTH, is_export
+from stopewatch.sheets.headers import DATE, LOAD, PER_BREAK, STRENGTH
 from stopewatch.sheets.layout import Heading
-from stopewatch.sheets.lexicon import IGNORE, INPUT, OWN
+from stopewatch.sheets.lexicon import IGNORE, INPUT, OWN, RESERVED
 
 _DITTO = {'"', "''", "〃", "”", "″", "ditto", "Ditto", "idem", "Idem", "同上"}
 # Below this share of the rows, blanks are gaps in the record and not the way the sheet is kept.
@@ -19,7 +19,7 @@ def fill_down(grid: Grid, rows: Array, codes: Array, headings: list[Heading]) ->
     quantities = {h.index: h.meaning.quantity if h.meaning else "" for h in headings}
     repeatable = [i for i, quantity in quantities.items() if quantity not in (STRENGTH, LOAD)]
     for (top, left), (bottom, _) in grid.merges:
-        if bottom > top and left in repeatable and len(rows) and top >= rows[0]:
+        if bottom > top and left in repeatable and len(rows) and rows[0] <= top <= rows[-1]:
             codes[rows.searchsorted(top) : rows.searchsorted(bottom, "right"), left] = grid.codes[
                 top, left
             ]
@@ -28,8 +28,11 @@ def fill_down(grid: Grid, rows: Array, codes: Array, headings: list[Heading]) ->
         codes[:, i] = _from_above(codes[:, i], np.isin(codes[:, i], dittos))
 
     continues = _continuations(codes, quantities)
+    own = [quantity.removeprefix(OWN) for quantity in quantities.values()]
     fewest = 1 if "sample_id" in quantities.values() else 2
-    if continues.sum() < max(fewest, _HABIT * len(rows)) or is_export([h.label for h in headings]):
+    # Canonical headers come from a program, which leaves blank only what it does not know.
+    is_written_by_hand = not all(h.label in (*FIELDS, *RESERVED, *own) for h in headings)
+    if continues.sum() < max(fewest, _HABIT * len(rows)) or not is_written_by_hand:
         return []
     for i, quantity in quantities.items():
         is_own = quantity == INPUT or quantity.startswith(OWN)

@@ -103,7 +103,7 @@ def _delimited(
         text = content.decode(found["encoding"] or "utf-8").removeprefix("\ufeff")
     except ValueError:
         raise StopewatchError(
-            f"{name} is not a workbook, nor text in {' or '.join(('Unicode', *reading.encodings))}. "
+            f"{name} is not a workbook, nor text in {', '.join(('Unicode', *reading.encodings))}. "
             f"{_SAVE_AS} For another encoding, use --encoding, or set encodings under [reading] "
             "in site.toml."
         ) from None

@@ -204,11 +204,14 @@ def _quantity(header: str, found: _Found) -> Meaning | None:
     if len(names) > 2:
         # `Water/cement (w/c)` says one thing twice.
         names = [name for name in names if not name.endswith("_ratio")]
+    if unit == UNITS["%"] and names[0:1] in ([BINDER], ["cement"]) and names[1:] == ["solids_pct"]:
+        return replace(base, quantity="binder_pct")
     if len(names) == 2 and names[0] == "tailings" and names[1] in ANALYSED:
         names = names[1:]
     if len(names) > 1 and all(name in (*MATERIALS, BINDER) for name in names):
         is_ratio = found["ratio"] or re.search(r"[:：/]|\bto\b", header.replace("/m", ""))
-        return _ratio(base, names) if is_ratio else None
+        is_of_tailings = unit == UNITS["%"] and names[-1] == "tailings"
+        return _ratio(base, names) if is_ratio or is_of_tailings else None
     # In `Specimen diameter` and `Cube strength`, the specimen is not the quantity.
     named = [name for name in names if name not in ("specimen_id", "sample_id")]
     if found["ratio"] and not names:

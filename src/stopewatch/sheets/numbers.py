@@ -15,12 +15,19 @@ from stopewatch.sheets.breaks import says_below_detection
 from stopewatch.sheets.cells import NUMBER, Array, Cell, Cells, Percent, UnreadableCell, plain
 from stopewatch.sheets.words import UNIT_KEYS, key
 
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}(?!\d)")
 _SPELLINGS: dict[DecimalMark, re.Pattern[str]] = {
     "point": re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(?:[, '’]\d{3})+)(\.\d*)?"),
     "comma": re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(?:[. '’]\d{3})+)(,\d*)?"),
 }
 _TO_PYTHON = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
+# A figure that labs write inside a designation: P.O 42.5, 150x150x150, Ø50x100.
+_WRAPPED = {
+    "cement_grade": re.compile(r"[^\d]*(?P<figure>[2-6]2[.,]5) ?[NRLnr]?"),
+    "side_mm": re.compile(r"(?P<figure>[\d.,]+)(?: ?[x×*X] ?(?P=figure)){1,2}"),
+    "diameter_mm": re.compile(r"[ØøΦφ] ?(?P<figure>[\d.,]+)(?: ?[x×*X] ?[\d.,]+)?"),
+}
+_LARGEST = 1e15
 _ORDINARY = re.compile(r"-?\d+(\.\d{1,2}|\.\d{4,})?|0\.\d+")
 
 
@@ -63,12 +70,17 @@ def unit_in_cells(cells: Cells) -> Unit | None:
 def read_numbers(cells: Cells, field: Field, unit: Unit | None, notation: Notation) -> Array:
     """Return the cells, which are in `unit` unless they say otherwise, in the field's unit."""
     wanted = UNITS.get(field.unit)
-    mark = _decimal_mark(cells, field, unit, notation)
+    mark = decimal_mark(cells, field, unit, notation)
+    wrapped = _WRAPPED.get(field.name)
 
     def read(cell: Cell) -> float:
         if field.role == "material" and says_below_detection(cell):
             return math.nan
+        if wrapped and isinstance(cell, str) and (match := wrapped.fullmatch(plain(cell))):
+            cell = match["figure"]
         value, own = parse_number(cell, mark)
+        if not abs(value) < _LARGEST:
+            raise UnreadableCell("is too large to be a measurement. Correct it.")
         return convert(value, own or unit, wanted, field)
 
     return cells.read(read, float, math.nan)
@@ -84,7 +96,7 @@ def rough_numbers(cells: Cells) -> Array:
         except UnreadableCell:
             return math.nan
 
-    return cells.read(read, float, math.nan)
+    return cells.read(read, float, math.nan).clip(-_LARGEST, _LARGEST)
 
 
 def parse_number(cell: Cell, mark: DecimalMark | None) -> tuple[float, Unit | None]:
@@ -114,8 +126,6 @@ def parse_number(cell: Cell, mark: DecimalMark | None) -> tuple[float, Unit | No
         )
     used = mark if mark in fitting else fitting[0]
     value = float(digits.translate(_TO_PYTHON[used]) + (match["power"] or ""))
-    if not math.isfinite(value):
-        raise UnreadableCell("is too large to be a measurement. Correct it.")
     return value, UNIT_KEYS[key(match["unit"])] if match["unit"] else None
 
 
@@ -136,31 +146,23 @@ def _marks(match: re.Match[str]) -> list[DecimalMark]:
     return [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(digits)]
 
 
-def _decimal_mark(
+def decimal_mark(
     cells: Cells, field: Field, unit: Unit | None, notation: Notation
 ) -> DecimalMark | None:
-    """Settle cells such as 1,250 by the nearest evidence, or return None to have the user asked."""
-    texts = (
-        plain(c)
-        for c in cells.distinct
-        if isinstance(c, str) and ("." in c or "," in c or not c.isascii())
-    )
-    open_cells = [
-        m[0] for text in texts if (m := _EITHER.match(text)) and not text[m.end() :][:1].isdigit()
-    ]
+    """Settle cells such as 1,250 by the nearest evidence. None if there is no need or none."""
+    texts = (plain(cell) for cell in cells.distinct if isinstance(cell, str))
+    open_cells = [match[0] for text in texts if (match := _EITHER.match(text))]
     if not open_cells:
         return None
     if mark := mark_shown([cells]) or notation.shown:
         return mark
-    has_comma = any("," in text for text in open_cells)
-    if notation.is_comma_separated and not has_comma:
+    signs = {text[-4] for text in open_cells}
+    if notation.is_comma_separated and signs == {"."}:
         return "point"
-    if notation.setting:
+    if notation.setting or len(signs) > 1:
         return notation.setting
-    if has_comma and any("." in text for text in open_cells):
-        return None
-    as_decimal: DecimalMark = "comma" if has_comma else "point"
-    as_thousands: DecimalMark = "point" if has_comma else "comma"
+    as_decimal: DecimalMark = "comma" if signs == {","} else "point"
+    as_thousands: DecimalMark = "point" if signs == {","} else "comma"
     whole = [
         float(c)
         for c in cells.distinct
@@ -170,7 +172,7 @@ def _decimal_mark(
     if len(whole) >= 2 and np.median(whole) >= 100:
         return as_thousands
     least = min(parse_number(text, as_thousands)[0] for text in open_cells)
-    is_impossible = (
-        field.high is not None and convert(least, unit, UNITS.get(field.unit), field) > field.high
+    is_possible = (
+        field.high is None or convert(least, unit, UNITS.get(field.unit), field) <= field.high
     )
-    return as_decimal if is_impossible else None
+    return None if is_possible else as_decimal

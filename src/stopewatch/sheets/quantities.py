@@ -179,7 +179,8 @@ def _dose_question(column: Column) -> str:
         )
     return (
         f"Column {label!r} does not give its basis: a percentage of all dry solids (binder_pct), "
-        "or of the tailings alone (binder_pct_of_tailings). "
+        "or of the tailings alone (binder_pct_of_tailings). If every material has a percentage, "
+        "map each to its parts instead (cement_parts, slag_parts). "
         + how_to_map(label, "binder_pct", "binder_pct_of_tailings", "cement_kg_m3", IGNORE)
     )
 

@@ -10,7 +10,7 @@ import pandas as pd
 from stopewatch.domain.mix import PROPORTIONS, proportions
 from stopewatch.domain.vocabulary import AMOUNTS, FIELDS, Field
 from stopewatch.sheets.account import Account
-from stopewatch.sheets.cells import Array, Cell, label_of
+from stopewatch.sheets.cells import Array, Cell, Cells, label_of, plain
 from stopewatch.sheets.dates import read_dates
 from stopewatch.sheets.headers import DATE, LOAD, PARTS, RATIO, STRENGTH
 from stopewatch.sheets.lexicon import IGNORE, how_to_map
@@ -60,12 +60,20 @@ def read_column(column: Column, field: Field, account: Account) -> Array:
         return read_ratios(column.cells, field, said(column), account.notation)
     if field.kind == "number":
         return read_numbers(column.cells, field, said(column).unit, account.notation)
-    return column.cells.each(_category if field.kind == "category" else label_of)
+    if field.kind == "category" or field.name in ("stope", "binder_lot", "operator"):
+        return _categories(column.cells)
+    return column.cells.each(label_of)
 
 
-def _category(cell: Cell) -> str | None:
-    label = label_of(cell)
-    return label and re.sub(r"^(\d+)\.0$", r"\1", label)
+def _categories(cells: Cells) -> Array:
+    """`North`, `NORTH` and `North.` are one thing, spelled as it first was."""
+    spellings: dict[str, str] = {}
+
+    def spelled(cell: Cell) -> str | None:
+        label = re.sub(r"^(\d+)\.0$", r"\1", label_of(cell) or "")
+        return spellings.setdefault(plain(label).casefold().rstrip("."), label) or None
+
+    return cells.each(spelled)
 
 
 def enter(record: Record, account: Account) -> None:

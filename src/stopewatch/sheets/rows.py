@@ -19,10 +19,13 @@ from stopewatch.sheets.words import key, keys, tokens
 
 _TOTALS = keys(
     "total|totals|subtotal|grand total|sum|suma|totales|somme|合计|总计|小计|target|design|spec|"
-    "specification|required|number of tests|number of samples|overall"
+    "specification|required|number of tests|number of samples|no. of tests|no. of samples|overall|"
+    "characteristic"
 )
 _SUMMARIES = (MEANS | SPREADS | _TOTALS) - keys("error|dev")
-_MEAN_HINT = re.compile("|".join(MEANS), re.IGNORECASE)
+_DEVIATIONS = keys("std dev|st dev|standard deviation|ecart type|desviacion estandar|标准差")
+# Spares a column of ids the full comparison.
+_STATISTIC_HINT = re.compile("|".join([*MEANS, "de?s?v", "cart", "标准差"]), re.IGNORECASE)
 _KEYS = ("sample_id", "specimen_id", "pour_id", "cast_date", "test_date", "age_days")
 
 
@@ -109,21 +112,23 @@ def _summaries(body: _Body) -> Array:
     has_date = ((looks == Look.MOMENT) & body.is_key).any(axis=1)
     return np.asarray(
         (labels & (body.is_figure | (is_numeric & ~body.is_key))).any(axis=1)
-        | body.words(_says_mean, body.is_key).any(axis=1)
+        | body.words(_is_statistic, body.is_key).any(axis=1)
         | (labels.any(axis=1) & (~is_filled & is_usual_key).any(axis=1))
         | (leads & is_below & ~has_date)
     )
 
 
-def _says_mean(text: str) -> bool:
-    if not _MEAN_HINT.search(text):
+def _is_statistic(text: str) -> bool:
+    if not _STATISTIC_HINT.search(text):
         return False
     words = tokens(text)
-    return key(text) in MEANS or (" " in text and bool({*words[:1], *words[-1:]} & MEANS))
+    return key(text) in MEANS | _DEVIATIONS or (
+        " " in text and bool({*words[:1], *words[-1:]} & MEANS)
+    )
 
 
 def _is_summary_label(text: str) -> bool:
-    if _says_mean(text) or text.endswith(":"):
+    if _is_statistic(text) or text.endswith(":") or text == "n":
         return True
     if text[-1].isdigit():
         return False
@@ -137,6 +142,9 @@ def _is_unlabelled_summary(grid: Grid, codes: Array, is_strength: Array) -> bool
     if not is_strength[used].any() or (grid.pool_looks[codes[-1, used]] != Look.NUMBER).any():
         return False
     has_gap = bool(((codes[:-1] > 0).all(axis=0) & (codes[-1] == 0)).any())
+    # 7 + 7 + 14 days is 28 by chance, so two columns of a few rows prove nothing.
+    if not has_gap and len(used) < 3 and len(codes) < 10:
+        return False
     for column in used:
         figures = pd.Series(rough_numbers(grid.cells("", np.arange(len(codes)), codes[:, column])))
         above, last = figures.iloc[:-1], figures.iloc[-1]

@@ -52,6 +52,15 @@ def with_ages(table: Table) -> Table:
         meaning = column.meaning
         if (
             meaning
+            and meaning.is_implied
+            and meaning.rank
+            and is_counting
+            and meaning.age_days in numbers
+        ):
+            # `Age 2` beside `UCS 2` is that specimen's age.
+            column = replace(column, meaning=Meaning("age_days", number=meaning.age_days))
+        elif (
+            meaning
             and not (meaning.unit or meaning.is_mapped)
             and _GRADING_LIKE.fullmatch(key(column.label))
         ):
@@ -93,7 +102,10 @@ def find_tests(table: Table, account: Account, *, can_use_loads: bool) -> list[T
             own = [load for load in loads if said(load).age_days == age]
             tests[age] = Test(age, own, test.specimens[0] if test and len(own) > 1 else None)
     _object_to_headless(table, account)
-    return _with_units(table, sorted(tests.values(), key=lambda t: t.age_days or 0), account)
+    found = sorted(tests.values(), key=lambda test: test.age_days or 0)
+    if any(said(column).number for column in table.having("age_days")):
+        found = [Test(None, [column]) for test in found for column in test.specimens]
+    return _with_units(table, found, account)
 
 
 def _with_unit_column(table: Table, columns: list[Column], account: Account) -> list[Column]:

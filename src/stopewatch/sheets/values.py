@@ -71,7 +71,8 @@ def read_values(table: Table, account: Account) -> tuple[pd.DataFrame, list[str]
     # Breaks of samples that are already registered need only their ids.
     if absent and not is_own_export and (has_mix or "sample_id" not in frame):
         raise StopewatchError(f"{table.place}: {absent_message(table, absent, account)}")
-    _note_lone_samples(table, frame, records, account)
+    if not account.settings.fields:
+        _advise_on_a_first_file(table, frame, records, account)
     frame["age_days"] = frame.get("age_days", math.nan)
     is_undated = (frame["state"] == "pending") & frame["age_days"].isna()
     if is_undated.any():
@@ -82,19 +83,29 @@ def read_values(table: Table, account: Account) -> tuple[pd.DataFrame, list[str]
     ]
 
 
-def _note_lone_samples(
+def _advise_on_a_first_file(
     table: Table, frame: pd.DataFrame, records: list[Record], account: Account
 ) -> None:
-    """Ids that number specimens would put one batch on both sides of a model's folds."""
-    ids = next((record.column for record in records if record.field.name == "sample_id"), None)
-    mix = [r.field.name for r in records if r.field.role == "mix" or r.field.name == "cast_date"]
-    if not ids or not mix or said(ids).is_mapped or account.settings.fields:
-        return
-    if frame["sample_id"].is_unique and frame.duplicated(mix).mean() >= 0.5:
+    """Point out what reads correctly but would make a poor model."""
+    names = {record.field.name: record for record in records}
+    mix = [name for name, record in names.items() if record.field.role == "mix"]
+    if set(mix) <= {"solids_pct"} and not account.questions:
+        account.note(
+            table, "No column was understood as the binder dose, which strength depends on most."
+        )
+    # Ids that number specimens would put one batch on both sides of a model's folds.
+    ids = names.get("sample_id")
+    is_lone = ids and not said(ids.column).is_mapped and frame["sample_id"].is_unique
+    if (
+        ids
+        and is_lone
+        and mix
+        and frame.duplicated([*mix, *names.keys() & {"cast_date"}]).mean() >= 0.5
+    ):
         account.note(
             table,
-            f"No two rows share their {ids.label!r}, so each counts as a batch of its own. If it "
-            f"numbers the specimens instead: {how_to_map(ids.label, 'specimen_id')}",
+            f"No two rows share their {ids.column.label!r}, so each counts as a batch of its own. "
+            f"If it numbers the specimens instead: {how_to_map(ids.column.label, 'specimen_id')}",
         )
 
 
