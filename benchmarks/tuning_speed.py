@@ -1,6 +1,6 @@
-"""Tuning against the plain recipes: time, held-out error, and how time grows with the rows.
+"""What fast tuning costs in held-out error, and how its time grows. `speed.py` has the speed-up.
 
-python benchmarks/tuning_speed.py DATA_FOLDER [--only speed|error|growth]
+python benchmarks/tuning_speed.py DATA_FOLDER [--only error|growth]
 """
 
 import argparse
@@ -38,21 +38,6 @@ def seconds(*arguments):
     start = time.perf_counter()
     tuned_and_fitted(*arguments)
     return time.perf_counter() - start
-
-
-def speed(folder):
-    import plain_recipes
-
-    print(
-        f"| File | Rows | Plain (s) | Stopewatch (s) | Times faster ({joblib.cpu_count()} cores) |"
-    )
-    print("|---|---|---|---|---|")
-    for name in ("backfill-site-a", "backfill-pooled"):
-        x, ucs_mpa, _ = read(folder / f"{name}.csv")
-        # Neither side is timed on its imports.
-        tuned_and_fitted(["gb", "xgboost"], x, ucs_mpa)
-        plain, ours = plain_recipes.seconds_for_both(x, ucs_mpa), seconds(PAPERS, x, ucs_mpa)
-        print(f"| {name} | {len(x)} | {plain:.1f} | {ours:.1f} | {plain / ours:.1f} |", flush=True)
 
 
 def rmse_mpa(path, train):
@@ -108,7 +93,7 @@ def growth(folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (speed, error, growth)}
+    parts = {part.__name__: part for part in (error, growth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=parts)

@@ -1,11 +1,12 @@
 """The `study` command."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from stopewatch.cli.app import Reply, command, open_site
+from stopewatch.cli.app import F, Reply, command, open_site
 from stopewatch.cli.flows import run_flow
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ def _names(context: click.Context, option: click.Parameter, text: str | None) ->
     return (text or "").lower().replace(",", " ").split()
 
 
-def _list_option(name: str, help_: str) -> Any:
+def _list_option(name: str, help_: str) -> Callable[[F], F]:
     return click.option(name, metavar="A,B", callback=_names, help=help_)
 
 

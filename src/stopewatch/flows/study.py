@@ -2,6 +2,8 @@
 
 import time
 from contextlib import suppress
+from typing import cast
+from uuid import UUID
 
 import httpx
 from prefect import flow
@@ -28,7 +30,8 @@ def study(site: str, request: Request, scheduler: str | None = None) -> Studied:
 
 def _shown() -> OnProgress:
     """Show progress on the terminal and, every few seconds, on the flow run's page."""
-    artifact, updated = create_progress_artifact(0.0, description="Starting"), 0.0
+    artifact = cast(UUID, create_progress_artifact(0.0, description="Starting"))
+    updated = 0.0
 
     def show(line: str, share: float) -> None:
         nonlocal updated

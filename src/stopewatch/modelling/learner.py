@@ -39,7 +39,7 @@ class Scaling:
         return (y_mpa - self.centre_mpa) / self.scale_mpa
 
     def strength_mpa(self, target: Floats) -> Floats:
-        return self.centre_mpa + self.scale_mpa * target.astype(float)
+        return np.asarray(self.centre_mpa + self.scale_mpa * target.astype(float))
 
 
 @dataclass(frozen=True, eq=False)

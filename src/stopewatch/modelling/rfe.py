@@ -89,4 +89,5 @@ def importances(fold: Fold) -> Floats:
         shuffled = x.copy()
         shuffled[:, column] = random.permutation(x[:, column])
         errors.append(np.mean((model.predict(shuffled) - y) ** 2))
-    return np.maximum(np.array(errors) - np.mean((model.predict(x) - y) ** 2), 0)
+    unshuffled = float(np.mean((model.predict(x) - y) ** 2))
+    return np.array([max(error - unshuffled, 0.0) for error in errors])

@@ -105,7 +105,8 @@ class Swarm(Search):
     """Remembers the best three positions seen by any member."""
 
     def _begin(self) -> None:
-        self.leaders, self.leader_losses = self.positions[:0], np.empty(0)
+        self.leaders = self.positions[:0]
+        self.leader_losses: Floats = np.empty(0)
 
     def _rank(self, losses: Floats) -> None:
         positions = np.vstack([self.leaders, self.positions])

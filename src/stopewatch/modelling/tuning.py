@@ -137,7 +137,7 @@ class Tuner:
     def tune(self, name: str, stages: Sequence[Stage], population: int, iterations: int) -> Tuned:
         """Run the recipe's search, on the inputs of the best of `stages` if there are any."""
         problem, recipe = self.problem, parse(name)
-        columns = np.arange(len(self.names))
+        columns: Ints = np.arange(len(self.names))
         fold_columns = [columns for _ in problem.folds]
         if stages:
             chosen = best_stage(stages)

@@ -72,8 +72,8 @@ def elimination(stages: pd.DataFrame) -> Figure:
     axes = figure.add_subplot()
     for model, rows in stages.groupby("model", sort=False):
         mean_mpa = rows.groupby("n_inputs")["rmse_mpa"].mean()
-        style = {"color": _MODEL_COLOURS[model], "marker": "o", "markersize": 3}
-        axes.plot(mean_mpa, label=model_title(model), **style)
+        colour = _MODEL_COLOURS[model]
+        axes.plot(mean_mpa, label=model_title(model), color=colour, marker="o", markersize=3)
     axes.set(xlabel="Inputs kept", ylabel="RMSE on the tuning folds (MPa)")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend()

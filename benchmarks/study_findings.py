@@ -1,0 +1,53 @@
+"""Do the swarms beat random search, does RFE help, and how far does a random row split flatter?
+
+python benchmarks/study_findings.py DATA_FOLDER
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+BUDGET = ["--population", "5", "--iterations", "4", "--splits", "5", "--folds", "3"]
+STUDIES = {"backfill-site-c": ["--models", "all"], "backfill-pooled": []}
+
+
+def stopewatch(site, *arguments):
+    command = [sys.executable, "-m", "stopewatch", *arguments, "--site", site, "--json"]
+    return json.loads(subprocess.check_output(command))
+
+
+def show(name, studied):
+    print(f"| {name} | Change in test RMSE | Range over splits | 95% interval | Pairs | Verdict |")
+    print("|---|--:|--:|--:|--:|---|")
+    for found in studied["findings"]:
+        ratio, lowest, highest, lower, upper = (
+            f"{found[key] - 1:+.1%}" for key in ("ratio", "lowest", "highest", "lower", "upper")
+        )
+        print(
+            f"| {found['choice']} against {found['against']} | {ratio} | {lowest} to {highest} "
+            f"| {lower} to {upper} | {found['pairs']} | {found['verdict']} |"
+        )
+    means = pd.DataFrame(studied["rows"]).groupby(["model", "protocol"])[["rmse_mpa", "r2"]].mean()
+    print("\n| Mean over its recipes | Random rows: RMSE (MPa), R² | Held-out samples |")
+    print("|---|--:|--:|")
+    for model in means.index.unique("model"):
+        scores = (means.loc[model, protocol] for protocol in ("random-rows", "held-out-samples"))
+        print(f"| {model} |", " | ".join(f"{s.rmse_mpa:.3f}, {s.r2:.3f}" for s in scores), "|")
+    print(flush=True)
+
+
+def main(data):
+    folder = data / "benchmark" if (data / "benchmark").is_dir() else data
+    for name, options in STUDIES.items():
+        with tempfile.TemporaryDirectory() as site:
+            stopewatch(site, "init", "--from", folder / f"{name}.csv")
+            stopewatch(site, "ingest", folder / f"{name}.csv")
+            show(name, stopewatch(site, "study", *options, *BUDGET))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
