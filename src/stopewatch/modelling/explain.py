@@ -1,4 +1,4 @@
-"""SHAP values, in MPa, of the model that serves: whatever its recipe, and through derived inputs."""
+"""SHAP values, in MPa, of the model that serves, whatever its recipe."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -99,7 +99,7 @@ def _decide(
     if recipe in better:
         return "promote", (
             f"{recipe} ({error}) replaces {champion.recipe}: paired over {n_samples} samples its "
-            f"errors are {1 - better[recipe]['error_ratio']:.0%} smaller, which is more than chance."
+            f"errors are {1 - better[recipe]['error_ratio']:.0%} smaller, by more than chance."
         )
     return "promote", (
         f"{recipe} ({error}) replaces {champion.recipe}, which gave no model fit to serve "

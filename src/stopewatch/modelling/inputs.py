@@ -17,6 +17,8 @@ AGE = "age_days"
 ESSENTIAL = ("cement", "water", "tailings", "fine_aggregate", "coarse_aggregate")
 # Rarer categories share the model's guess for one it has never seen.
 MOST_CATEGORIES = 30
+# Keeps an absurd input finite, in single precision too.
+LARGEST = 1e30
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Inputs:
                 extra[f"{name} blank"] = table[name].isna()
         for name, labels in self.categories.items():
             extra |= {f"{name} = {label}": table[name] == label for label in labels}
-        return pd.DataFrame(extra | dict(filled.items()), dtype=float)
+        return pd.DataFrame(extra | dict(filled.items()), dtype=float).clip(-LARGEST, LARGEST)
 
 
 def as_dates(column: pd.Series) -> pd.Series:

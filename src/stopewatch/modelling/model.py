@@ -212,6 +212,6 @@ class StrengthModel:
 
 def _probabilities(p: ArrayLike, what: str) -> Floats:
     values = np.asarray(p, dtype=float)
-    if ((values <= 0) | (values >= 1)).any() or np.isnan(values).all() and values.size:
+    if not ((values > 0) & (values < 1)).all():
         raise StopewatchError(f"{what} must lie between 0 and 1, such as 0.9.")
     return values

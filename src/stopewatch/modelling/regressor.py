@@ -1,5 +1,6 @@
 """The nightly tournament as a scikit-learn regressor."""
 
+import re
 import warnings
 from typing import Any, Self
 
@@ -17,10 +18,11 @@ from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.calibration import LEVEL
 from stopewatch.modelling.explain import Explanation, explain
 from stopewatch.modelling.gate import judge
-from stopewatch.modelling.inputs import AGE, as_dates
+from stopewatch.modelling.inputs import AGE, ages_days, as_dates
 from stopewatch.modelling.tournament import hold_tournament
 
 _DEFAULT = Training()
+AGE_HEADER = re.compile(rf"(?i)({'|'.join(FIELDS[AGE].aliases)})\W*(d|days?)?\W*")
 # What Stopewatch's own tables carry beside the lab's columns. Some are outcomes.
 BOOKKEEPING = {
     "sample_key", "value_id", "file_id", "state", "status", "finding", "n_specimens", "spread_mpa",
@@ -59,7 +61,7 @@ class StrengthRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         values = frame.assign(ucs_mpa=column_or_1d(y, dtype=float))
         values = values.sort_values([*inputs, "ucs_mpa"], ignore_index=True)
         values["sample_key"] = sample_keys(values, inputs)
-        tests = combine_specimens(values, inputs)
+        tests = combine_specimens(values.assign(age_days=ages_days(values)), inputs)
         tournament = hold_tournament(tests, inputs, Training(**self.get_params()))
         verdict = judge(tournament, None)
         if verdict.model is None:
@@ -116,6 +118,10 @@ def _named(X: Any) -> pd.DataFrame:
 def _frame(X: Any) -> pd.DataFrame:
     """Name the columns, and complete the age and the cast date from the other two."""
     frame = _named(X)
+    # Unrecognised, the age would pass for part of the mix, and one sample for several.
+    ages = [name for name in frame if AGE_HEADER.fullmatch(name.replace("_", " ").strip())]
+    if AGE not in frame and len(ages) == 1:
+        frame = frame.rename(columns={ages[0]: AGE})
     dates = [name for name in ("cast_date", "test_date") if name in frame]
     frame = frame.assign(**{name: as_dates(frame[name]) for name in dates})
     if len(dates) == 2:
