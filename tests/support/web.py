@@ -44,6 +44,11 @@ def text_of(response):
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
 
 
+def hidden_fields(response):
+    """Return the CSRF token and the one-time key that a page's form carries."""
+    return dict(re.findall(r'name="(csrf|entry_key)" value="([^"]*)"', response.text))
+
+
 class Browser(TestClient):
     def __init__(self, folder, role=None, **options):
         self.site, self.woken = Site.open(folder), []
@@ -53,9 +58,7 @@ class Browser(TestClient):
             self.send_form("/login", name=PEOPLE[role], password=PASSWORD)
 
     def hidden(self, page):
-        """Return the CSRF token and the one-time key that a page's form carries."""
-        found = re.findall(r'name="(csrf|entry_key|token)" value="([^"]*)"', self.get(page).text)
-        return dict(found)
+        return hidden_fields(self.get(page))
 
     def send_form(self, path, page=None, files=None, **fields):
         return self.post(path, data=self.hidden(page or path) | fields, files=files)

@@ -129,6 +129,14 @@ def test_closing_an_account_or_changing_its_password_signs_it_out(staffed, chang
     assert lab.get("/lab").url.path == "/login"
 
 
+def test_a_copy_of_the_cookie_is_useless_after_signing_out(staffed):
+    lab, copy = Browser(staffed, "lab"), Browser(staffed)
+    copy.cookies = dict(lab.cookies)
+    assert copy.get("/lab").url.path == "/lab"
+    lab.send_form("/logout", "/lab")
+    assert lab.get("/lab").url.path == copy.get("/lab").url.path == "/login"
+
+
 def test_qa_changes_a_role_at_once_but_cannot_remove_the_last_qa(staffed):
     qa, lab = Browser(staffed, "qa"), Browser(staffed, "lab")
     refused = qa.send_form("/accounts/change", "/accounts", name="Quinn", action="close")

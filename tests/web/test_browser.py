@@ -176,14 +176,8 @@ def test_a_role_is_neither_offered_nor_allowed_what_is_above_it(people, role, hi
     expect(page.get_by_role("heading", level=1)).to_have_text("Not allowed")
 
 
-def test_no_page_is_wider_than_a_tablet_and_signing_out_ends_the_session(people):
+def test_no_page_is_wider_than_a_tablet(people):
     qa = people["qa"]
     for address in ("/", "/lab", "/lab/register", "/results", "/held", "/models", "/runs"):
         qa.goto(address)
         assert qa.evaluate("() => document.documentElement.scrollWidth") <= TABLET["width"], address
-    other = qa.context.browser.new_context(storage_state=qa.context.storage_state()).new_page()
-    other.goto(qa.url)
-    press(other, "Sign out")
-    expect(other.get_by_role("heading", level=1)).to_have_text("Sign in")
-    other.goto(qa.url)
-    expect(other.get_by_role("heading", level=1)).to_have_text("Sign in")

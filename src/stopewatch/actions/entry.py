@@ -1,6 +1,8 @@
 """Results typed in a form or posted by a LIMS: storing them, and saying what became of them."""
 
+import csv
 import hashlib
+import io
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -15,7 +17,6 @@ from stopewatch.actions.results import as_declared, blended
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.samples import combine_specimens, sample_keys
 from stopewatch.domain.site import Site
-from stopewatch.reports.spreadsheet import csv_bytes
 from stopewatch.warehouse import Db, Row, files, models, results, review, search
 
 TOO_SOFT = "too soft"
@@ -63,8 +64,11 @@ _writer = ThreadPoolExecutor(max_workers=1, thread_name_prefix="entries")
 
 def as_file(rows: Sequence[Row]) -> bytes:
     """Write canonical cells as a CSV, so that entries take the same way in as any lab file."""
-    table = pd.DataFrame(rows, dtype=object)
-    return csv_bytes(table[sorted(table)])
+    text = io.StringIO()
+    writer = csv.DictWriter(text, sorted({name for row in rows for name in row}))
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
 def checked_file(site: Site, rows: Sequence[Row]) -> bytes:

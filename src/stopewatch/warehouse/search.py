@@ -88,9 +88,8 @@ def due_counts(db: Db, today: date) -> Row:
 
 
 def sample(db: Db, sample_key: str) -> list[Row]:
-    sql = "SELECT value_id FROM current_values WHERE sample_key = ?"
-    ids = [row["value_id"] for row in fetch(db, sql, [sample_key])]
-    return sorted(_with_ids(db, "records", ids), key=lambda row: row["age_days"] or 0)
+    sql = "FROM current_values WHERE sample_key = ? ORDER BY age_days, value_id"
+    return fetch(db, sql, [sample_key])
 
 
 def samples_named(db: Db, name: str) -> list[Row]:

@@ -36,7 +36,7 @@ def login(visit: Anyone) -> Response:
 
 @router.post("/logout")
 def logout(visit: Anyone) -> Response:
-    visit.request.session.clear()
+    visit.sign_out()
     return visit.redirect("/login")
 
 

@@ -3,7 +3,6 @@
 import re
 import secrets
 import threading
-import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.files import write_whole
 from stopewatch.domain.site import Site
 from stopewatch.warehouse import search
+from stopewatch.web.server import remove_older_than
 from stopewatch.web.visit import Lab, RecordId, Viewer
 
 router = APIRouter()
@@ -110,9 +110,7 @@ def _set_aside(site: Site, content: bytes) -> str:
     """Keep a previewed file until it is confirmed, so that what is stored is what was shown."""
     token = secrets.token_hex(16)
     write_whole(_unconfirmed(site) / token, content)
-    for path in _unconfirmed(site).iterdir():
-        if time.time() - path.stat().st_mtime > UNCONFIRMED_KEPT_S:
-            path.unlink(missing_ok=True)
+    remove_older_than(_unconfirmed(site), UNCONFIRMED_KEPT_S)
     return token
 
 

@@ -71,10 +71,10 @@ def breaks_of_a_sample(visit: Lab, key: str) -> Response:
     record = min(values, key=lambda row: row["status"] != "accepted", default=None)
     sample = specimens.sample_cells(site, found(record, "sample"))
     columns = Columns.of(site, known=sample)
-    if visit.posted and (
-        saved := _save(visit, specimens.read_breaks(visit.form, columns, sample, site.today()))
-    ):
-        return saved
+    if visit.posted:
+        rows = specimens.read_breaks(visit.form, columns, sample, site.today())
+        if saved := _save(visit, rows, is_new=False):
+            return saved
     return _form_page(
         visit,
         "lab_breaks.html",
@@ -102,12 +102,13 @@ def breaks_of_a_new_sample(visit: Lab) -> Response:
     )
 
 
-def _save(visit: Visit, rows: list[Row]) -> Response | None:
+def _save(visit: Visit, rows: list[Row], *, is_new: bool = True) -> Response | None:
     who, key, form = visit.who(), _key(visit), visit.form
     with form.refusals():
         try:
             if form.ok:
-                content = entry.checked_file(visit.site, rows)
+                # A stored sample's cells have been through the reader already.
+                content = entry.checked_file(visit.site, rows) if is_new else entry.as_file(rows)
                 receipt = entry.submit(visit.site, content, key=key, who=who, channel="form")
                 visit.server.wake()
                 again = "This had already been saved, and is stored once." * receipt.repeated

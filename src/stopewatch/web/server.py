@@ -4,11 +4,14 @@ import ipaddress
 import os
 import secrets
 import socket
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from stopewatch.actions import accounts
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.files import write_whole
 from stopewatch.domain.locks import locked
 from stopewatch.domain.site import SETTINGS_FILE, Site
 from stopewatch.web.throttle import Throttle
@@ -31,6 +34,7 @@ class Server:
         self.settings_problem = ""
         self._site = Site.open(folder)
         self._saved_ns = 0
+        self._ended = self._site.state / "signed-out"
         if not is_loopback(host) and not accounts.any_exist(self._site):
             raise StopewatchError(
                 f"Serving on {host} would let anyone on the network in, because this site has no "
@@ -62,6 +66,14 @@ class Server:
         own = (self.host.lower(), machine, machine.partition(".")[0])
         return not is_loopback(self.host) and (name in own or _address(name) is not None)
 
+    def end(self, session_id: str) -> None:
+        """Remember a sign-out for as long as a copy of its cookie could still be shown."""
+        write_whole(self._ended / session_id, b"")
+        remove_older_than(self._ended, 3600 * self._site.settings.web.session_hours)
+
+    def has_ended(self, session_id: str) -> bool:
+        return (self._ended / session_id).exists()
+
     def session_secret(self) -> str:
         path = self._site.state / "session-secret"
         with locked(path.with_suffix(".lock")):
@@ -69,6 +81,13 @@ class Server:
                 with open(path, "w", opener=lambda p, flags: os.open(p, flags, 0o600)) as file:
                     file.write(secrets.token_urlsafe(32))
             return path.read_text()
+
+
+def remove_older_than(folder: Path, age_s: float) -> None:
+    for path in folder.iterdir():
+        with suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > age_s:
+                path.unlink()
 
 
 def is_loopback(host: str) -> bool:

@@ -44,8 +44,9 @@ class Visit:
         site, session = server.site, request.session
         directory = accounts.directory(site)
         account = directory.account(session.get("account", ""))
-        if account and session.get("stamp") != _stamp(account):
+        if account and (session["stamp"] != _stamp(account) or server.has_ended(session["csrf"])):
             account = None
+            session.clear()
         session.setdefault("csrf", secrets.token_urlsafe(24))
         # Rewriting the cookie restarts its life, so that only an idle session ends.
         session["seen"] = int(time.time())
@@ -76,6 +77,11 @@ class Visit:
         self.request.session.update(
             account=account["name"], stamp=_stamp(account), csrf=secrets.token_urlsafe(24)
         )
+
+    def sign_out(self) -> None:
+        if self.account:
+            self.server.end(self.request.session["csrf"])
+        self.request.session.clear()
 
     @property
     def page_number(self) -> int:
