@@ -1,13 +1,15 @@
 """Taking results in and out at 30,000 results against 3,000, on a simulated plant.
 
 The figures are CPU seconds of the actions, without start-up or Prefect. Those cost the same at any
-size, so leaving them out can only raise the ratios.
+size, so leaving them out can only raise the ratios. The `export` command is also timed whole.
 
     python benchmarks/intake_speed.py
 """
 
 import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -19,15 +21,18 @@ from stopewatch.simulation.plant import simulate
 
 RESULTS_PER_DAY = 12
 REPEATS = 5
-STORED_FILES = 100
-STORED_FILE_BYTES = 1_000_000
+STORED_FILES = 50
+STORED_FILE_BYTES = 2_000_000
 
 
 def cpu_seconds(work, repeats=1):
+    def used():
+        return time.process_time() + os.times().children_user + os.times().children_system
+
     def once():
-        started = time.process_time()
+        started = used()
         work()
-        return time.process_time() - started
+        return used() - started
 
     return statistics.median(once() for _ in range(repeats))
 
@@ -38,6 +43,11 @@ def take(site, content, channel="cli"):
         taken = intake.take_in(run, [file_id])
     assert not taken.refused and not taken.corrections and not taken.vanished, taken
     return taken
+
+
+def export_command(folder, name):
+    command = [sys.executable, "-m", "stopewatch", "export", "--out", name]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
 
 
 def measure(folder, n_results):
@@ -55,6 +65,8 @@ def measure(folder, n_results):
         "List what waits for QA": cpu_seconds(lambda: review.held(site), REPEATS),
         "Export CSV": cpu_seconds(lambda: results.export(site, folder / "out.csv"), 3),
         "Export xlsx": cpu_seconds(lambda: results.export(site, folder / "out.xlsx")),
+        "`stopewatch export`, CSV": cpu_seconds(lambda: export_command(folder, "out.csv")),
+        "`stopewatch export`, xlsx": cpu_seconds(lambda: export_command(folder, "out.xlsx")),
     }
     return site, seconds
 
@@ -72,7 +84,7 @@ def commits_as_files_pile_up(site):
     print(f"| At first | {milliseconds()} |")
     for _ in range(STORED_FILES):
         receive(STORED_FILE_BYTES)
-    print(f"| After {STORED_FILES} more files of 1 MB | {milliseconds()} |")
+    print(f"| After {STORED_FILES} more files of 2 MB | {milliseconds()} |")
 
 
 def main():

@@ -145,7 +145,9 @@ def test_an_oversized_file_is_refused_before_it_is_stored(lab):
 
 def test_a_log_of_breaks_needs_only_the_sample_and_the_test_date(lab):
     lab.take(HEADER + "S1,2024-01-01,5,74,7,\nS1,2024-01-01,5,74,28,\n")
-    assert tally(lab.take("sample_id,test_date,ucs_mpa\nS1,2024-01-29,1.2\n", "log.csv")) == (
+    assert tally(
+        lab.take("sample_id,test_date,age_days,ucs_mpa\nS1,2024-01-29,,1.2\n", "log.csv")
+    ) == (
         1,
         0,
         0,

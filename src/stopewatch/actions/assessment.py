@@ -59,6 +59,7 @@ class Assessment:
             "duplicates": counted & ~fresh,
             "corrections": fate == "correction",
             "pending": fresh & (state == "pending"),
+            "pending_held": fresh & (state == "pending") & (status == "held"),
             "too_soft": fresh & (state == "too_soft"),
             "analyses": state == "analysis",
         }

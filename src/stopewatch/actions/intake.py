@@ -33,6 +33,7 @@ class Intake:
     duplicates: int = 0
     corrections: int = 0
     pending: int = 0
+    pending_held: int = 0
     too_soft: int = 0
     vanished: int = 0
     warnings: int = 0
@@ -165,7 +166,7 @@ def _take_in(site: Site, file_id: int) -> None:
     with warehouse.transaction(site.database) as db:
         storing.store(db, assessed, headers, who=file["who"], source=name)
         files.mark_stored(db, file_id, book_id, counts, reading)
-        if (assessed.rows["status"] == "held").any() or counts["vanished"] or counts["too_soft"]:
+        if validation.needs_qa(counts):
             notices.queue(db, "held", f"{name} has results for QA", validation.summary(counts))
 
 

@@ -103,7 +103,7 @@ def _query_vanished(
     """A deleted row may be a low break that someone would rather not have, so it stays in use."""
     if gone.empty:
         return
-    message = f"{source} no longer has this value from an earlier edition. It stays in use."
+    message = f"An earlier edition had it in this row; {source} no longer has it. It stays in use."
     remedy = "Reject it if it was a mistake, or release it to keep it."
     review.change(db, _ids(gone), "vanish", who=who, reason=message, absent=True, query="vanished")
     findings = [

@@ -18,7 +18,7 @@ def ingest(folder: Path, paths: tuple[Path, ...], who: str) -> Reply:
     """Validate and store lab files: results, or analyses of materials."""
     from stopewatch import sheets
     from stopewatch.actions import intake
-    from stopewatch.reports.validation import summary
+    from stopewatch.reports.validation import needs_qa, summary
 
     site = open_site(folder)
     contents = [sheets.file_bytes(path) for path in paths]
@@ -34,7 +34,7 @@ def ingest(folder: Path, paths: tuple[Path, ...], who: str) -> Reply:
         others = " The other files were stored." if len(refused) < len(paths) else ""
         raise StopewatchError(" ".join(refused.values()) + others)
     lines = [summary(taken), f"Report: {taken['report']}"]
-    if taken["held"] or taken["vanished"] or taken["too_soft"]:
+    if needs_qa(taken):
         lines.append("See what waits for QA with `stopewatch held`.")
     return Reply("\n".join(lines), taken | {"files": file_ids})
 

@@ -42,8 +42,8 @@ def _ranges(field: Field, history: pd.DataFrame) -> Iterator[Rule]:
         yield Rule(
             "out of range", "hold", name, name,
             f"{label} must be {_span(field.low, field.high, field.unit)}.",
-            "Correct the value or its unit. If it is real, release it and widen `low` or `high` "
-            f"under [columns.{name}] in site.toml.",
+            "Correct the value or its unit. If it is real, release it and widen the column's "
+            "limits (low, high) in site.toml.",
             field.low, field.high,
         )  # fmt: skip
     low, high = field.usual_low, field.usual_high
@@ -166,7 +166,7 @@ def _strength(settings: Settings) -> Iterator[Rule]:
     yield rule(
         "zero strength", "zero_strength",
         "It is in use as a strength of zero.",
-        "If the specimen was not tested, reject the value. In future write `too soft` or `n/a`.",
+        "If the specimen was not tested, reject the value. In future write 'too soft' or 'n/a'.",
         0,
     )  # fmt: skip
     yield rule(

@@ -22,16 +22,21 @@ class _RuleFindings:
     rows: list[_Row]
 
 
+def needs_qa(counts: Mapping[str, int]) -> bool:
+    return any(counts[key] for key in ("held", "pending_held", "vanished", "too_soft"))
+
+
 def summary(counts: Mapping[str, int]) -> str:
     def many(key: str, one: str, several: str) -> str:
         return f"{counts[key]:,} {one if counts[key] == 1 else several}" if counts[key] else ""
 
     changes = many("corrections", "correction", "corrections")
+    due_held = many("pending_held", "held", "held")
     parts = [
         f"{counts['accepted']:,} accepted",
         f"{counts['held']:,} held" + (changes and f" ({changes})"),
         many("duplicates", "duplicate", "duplicates"),
-        many("pending", "break pending", "breaks pending"),
+        many("pending", "break pending", "breaks pending") + (due_held and f" ({due_held})"),
         many("too_soft", "too soft to test", "too soft to test"),
         many("vanished", "vanished", "vanished"),
         many("warnings", "with a warning", "with warnings"),
@@ -52,7 +57,7 @@ def page(
         files=files,
         rules=by_file,
         totals=totals,
-        any_held=any(rule.severity == "hold" for rules in by_file.values() for rule in rules),
+        needs_qa=needs_qa(totals),
         summary=summary,
         open_rows=OPEN_ROWS,
         most_rows=MOST_ROWS,
