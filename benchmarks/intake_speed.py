@@ -7,6 +7,7 @@ size, so leaving them out can only raise the ratios. The `export` command is als
 """
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -96,6 +97,9 @@ def main():
         print("|---|--:|--:|--:|")
         for work, seconds in small.items():
             print(f"| {work} | {seconds:.2f} | {large[work]:.2f} | {large[work] / seconds:.1f} |")
+        # Linux gives this in KiB.
+        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        print(f"\nPeak memory: {peak_mb:.0f} MB.")
         commits_as_files_pile_up(site)
 
 
