@@ -12,8 +12,7 @@ from stopewatch.domain.samples import combine_specimens
 from stopewatch.domain.site import Site
 from stopewatch.monitoring.alarms import Alarm, TrainingSet, for_training
 from stopewatch.monitoring.assessment import samples_of
-from stopewatch.monitoring.drift import PROVISIONAL_SAMPLES
-from stopewatch.monitoring.shift import FEWEST_REFERENCE
+from stopewatch.monitoring.drift import PROVISIONAL_SAMPLES, SOUND_REFERENCE_SAMPLES
 from stopewatch.monitoring.timeline import Span, with_times
 from stopewatch.warehouse import Db, Row, alarms, audit
 
@@ -77,12 +76,15 @@ def accept_reference(
     Without `until` the period ends with the latest sample; without `since` it goes back 120.
     """
     times = samples_of(with_times(load_values(site, EVERY_STATE)))["time"].sort_values()
-    times = times[Span(since.toordinal() if since else 0, until and until.toordinal()).holds(times)]
-    if until and (times < 1).all() or len(times) < FEWEST_REFERENCE:
+    if since or until:
+        # Undated samples come before day 1.
+        times = times[
+            Span((since or date.min).toordinal(), (until or date.max).toordinal()).holds(times)
+        ]
+    if len(times) < SOUND_REFERENCE_SAMPLES:
         raise StopewatchError(
-            f"A reference needs {FEWEST_REFERENCE} samples, and that period has "
-            f"{(times >= 1).sum() if until else len(times)}. Choose a longer one, or wait for more "
-            "results. On a site without cast dates, give no dates."
+            f"A reference needs {SOUND_REFERENCE_SAMPLES} samples, and that period has "
+            f"{len(times)}. Choose a longer one, or wait for more results."
         )
     times = times if since else times.tail(PROVISIONAL_SAMPLES)
     with warehouse.transaction(site.database) as db:

@@ -146,7 +146,7 @@ def _publish(
         from stopewatch.monitoring.evidently_page import evidently_report
 
         html = evidently_report(found.drift, *sides).get_html_str(as_iframe=False)
-        run.publish("evidently", framed_evidently(site, html))
+        run.publish("evidently", framed_evidently(site, html, found.drift.drifted))
     with warehouse.reading(site.database) as db:
         history, loss_fraction = alarms.history(db), alarms.open_loss(db)
         charts = {

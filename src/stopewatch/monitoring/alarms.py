@@ -12,7 +12,7 @@ from stopewatch.domain.settings import Settings
 from stopewatch.modelling.model import StrengthModel
 from stopewatch.monitoring.chart import BREAKS, chart_points, run_chart, tamed
 from stopewatch.monitoring.episode import Episode, fit_episode, latest_level
-from stopewatch.monitoring.scores import log_error
+from stopewatch.monitoring.scores import is_history, log_error
 from stopewatch.monitoring.timeline import Span, date_at
 
 Kind = Literal["strength_loss", "strength_gain"]
@@ -63,7 +63,6 @@ def raise_alarm(
     waiting = {alarm.kind for alarm in alarms if alarm.answer is None}
     if "strength_loss" in waiting:
         return None
-    settled = settled_time(alarms, scored)
     found = []
     for breaks in BREAKS:
         points = charted(scored.assign(fresh=fresh), alarms, breaks, settings)
@@ -74,15 +73,18 @@ def raise_alarm(
         signals = signals_of(points, alarms, breaks, int(due.argmax()), settings)
         if waiting:
             # After a gain that nobody has accepted, a return to normal is no loss.
-            served = log_error(points["ucs_mpa"], points["predicted_mpa"]).rolling(6).median()
-            signals = signals.assign(gain=0, loss=signals["loss"].where(served < 0, 0))
-        rung = signals[(signals[["loss", "gain"]].max(axis=1) >= 1)]
+            signals = signals.assign(
+                gain=0, loss=signals["loss"].clip(upper=-_served(points, settings))
+            )
+        rung = signals[signals[["loss", "gain"]].max(axis=1) >= 1]
         rung = rung[points.loc[rung.index, "on_arrival"]]
         if len(rung):
-            found.append((points.loc[rung.index[0]], rung.iloc[0], breaks))
+            found.append(
+                (points.loc[rung.index[0]], rung.iloc[0], breaks, _settled(alarms, points))
+            )
     if not found:
         return None
-    point, signal, breaks = min(found, key=lambda ring: ring[0]["broken"])
+    point, signal, breaks, settled = min(found, key=lambda ring: ring[0]["broken"])
     is_loss = signal["loss"] >= 1
     onset = float(signal["loss_onset" if is_loss else "gain_onset"])
     raised = max(float(point["time"]), onset)
@@ -128,18 +130,14 @@ def charted(
 def signals_of(
     points: pd.DataFrame, alarms: Sequence[Alarm], breaks: str, first: int, settings: Settings
 ) -> pd.DataFrame:
-    stretch, settled = _stretches(points["time"], alarms), settled_time(alarms, points)
+    stretch, settled = _stretches(points["time"], alarms), _settled(alarms, points)
     signals = run_chart(points, stretch, first=first, settled=settled, settings=settings.monitoring)
     signals[["loss", "gain"]] /= 1 if breaks == BREAKS[0] else _LATER_LIMIT
-    return signals
-
-
-def settled_time(alarms: Sequence[Alarm], scored: pd.DataFrame) -> float:
-    """Return the time up to which QA's answers, or the first training, have settled the level."""
-    history = scored.loc[~scored["on_arrival"]].drop_duplicates("sample_key")["time"]
-    # A change that began in the last samples before the first champion is still news.
-    older = history.sort_values().iloc[:-20]
-    return float(max([0, *older.tail(1), *(a.covered.until for a in alarms if a.answer)]))
+    # A gain wastes binder only in production, with known mixes, and until the champion has
+    # learned it. A loss must ring regardless.
+    counts = points["cast_date"].notna() & points["in_range"].eq(True)
+    surplus = _served(points, settings).clip(lower=0).where(counts, 0)
+    return signals.assign(gain=signals["gain"].clip(upper=surplus))
 
 
 def set_aside(tests: pd.DataFrame, alarms: Sequence[Alarm]) -> pd.Series:
@@ -173,6 +171,19 @@ def for_training(tests: pd.DataFrame, alarms: Sequence[Alarm]) -> TrainingSet:
             "the champion stays and the results behind it are kept out of training."
         )
     return TrainingSet(tests[~out], tuple(sorted(filter(None, changes))), reason)
+
+
+def _settled(alarms: Sequence[Alarm], points: pd.DataFrame) -> float:
+    """Return the time up to which QA's answers, or the first training, have settled the level."""
+    # A change that began in the last samples before the first champion is still news.
+    older = points.loc[is_history(points), "time"].sort_values().iloc[:-20]
+    return float(max([0, *older.tail(1), *(a.covered.until for a in alarms if a.answer)]))
+
+
+def _served(points: pd.DataFrame, settings: Settings) -> pd.Series:
+    """Return how far the last few samples ran above their predictions, in smallest changes."""
+    error = log_error(points["ucs_mpa"], points["predicted_mpa"]).rolling(7, min_periods=1).median()
+    return error / (settings.monitoring.smallest_change_pct / 100)
 
 
 def _level_starts(alarm: Alarm) -> list[float]:

@@ -12,10 +12,12 @@ import pandas as pd
 from stopewatch.domain.settings.monitoring import Monitoring
 from stopewatch.modelling.arrays import Floats
 from stopewatch.monitoring.noise import Errors, Noise, lower_root, whiten
-from stopewatch.monitoring.scores import log_error
+from stopewatch.monitoring.scores import is_history, log_error
 
 FEWEST_SAMPLES = 12
 LONGEST_CHANGE_SAMPLES = 200
+# What has gone on for longer is no longer a change but the plant's level.
+_LONGEST_CHANGE_DAYS = 180
 _MEMORY_SAMPLES = 400
 _NOISE_SAMPLES = 300
 # The latest samples may hold the start of a slow loss, which must not pass for wander.
@@ -23,7 +25,7 @@ _SUSPECT_SAMPLES = 120
 _WILD_SD = 3.0
 # Samples since the onset, and the limit in standard errors. Long stretches overlap from one
 # sample to the next, so they give chance fewer tries and can have a lower limit.
-_LIMIT_SD = {2: 4.2, 4: 3.7, 7: 3.55, 20: 3.6, 50: 3.25, 200: 3.1}
+_LIMIT_SD = {2: 4.2, 4: 3.7, 6: 3.55, 12: 3.8, 20: 3.75, 50: 3.25, 100: 3.0}
 # Surplus binder costs money but harms nobody, so a gain needs more evidence.
 _GAIN_LIMIT = 1.25
 _UNDATED_SAMPLES_PER_DAY = 2
@@ -37,7 +39,9 @@ def chart_points(scored: pd.DataFrame, breaks: str, target_age_days: float) -> p
     The main chart takes each sample's earliest break. Some faults show only later, so the next
     break near the target age, and the next well past it, each have a chart of their own.
     """
-    by_age = scored.sort_values("age_days", kind="stable")
+    # Without dates, an untried mix that breaks low shows a gap in the model, not a plant's fault.
+    untried = scored["cast_date"].isna() & scored["on_arrival"] & scored["in_range"].eq(False)
+    by_age = scored[~untried].sort_values("age_days", kind="stable")
     later = by_age["age_days"] > by_age.groupby("sample_key")["age_days"].transform("min")
     share = by_age["age_days"] / target_age_days
     chosen = {"earliest": ~later, "target": later & share.between(0.75, 1.5)}
@@ -57,7 +61,7 @@ def run_chart(
     `loss` and `gain` are the evidence over its limit, so 1 is an alarm; each has its `_onset`.
     """
     errors = _errors(points, stretch)
-    n_history = int((~points["on_arrival"]).sum())
+    n_history = int(is_history(points).sum())
     starts = [start for start in _block_starts(len(points)) if start >= FEWEST_SAMPLES]
     blocks = [
         _block(errors, start, min(_next_start(start), len(points)), n_history, settled, settings)
@@ -84,7 +88,7 @@ def _errors(points: pd.DataFrame, stretch: Floats) -> Errors:
     dated = points["cast_date"].notna()
     day = points["time"].where(dated, points["time"] + points.index / _UNDATED_SAMPLES_PER_DAY)
     # Where pours are not recorded, one day's samples are the likeliest to share a batch.
-    pour = points["pour_id"].astype("str").fillna(points["time"].astype("str"))
+    pour = points["pour_id"].astype("str").fillna(day.astype("str"))
     columns = (
         tamed(points["error"], recent.sort_index(), points["scatter"]),
         *(points[name] for name in ("scatter", "doubt", "n_trained")),
@@ -135,6 +139,7 @@ def _block(
     size = np.abs(np.expm1(step)) / (settings.smallest_change_pct / 100)
     signal = np.sign(step) * evidence / limit
     signal *= (n_changed >= 2) & (n_changed <= LONGEST_CHANGE_SAMPLES)
+    signal *= window.time[new, None] - onsets <= _LONGEST_CHANGE_DAYS
     loss, gain = np.minimum(-signal, size), np.minimum(signal / _GAIN_LIMIT, size)
     return np.column_stack(
         [

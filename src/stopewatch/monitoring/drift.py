@@ -7,12 +7,15 @@ import pandas as pd
 
 from stopewatch.domain.settings import Settings
 from stopewatch.modelling.model import StrengthModel
+from stopewatch.monitoring.scores import is_history
 from stopewatch.monitoring.shift import FEWEST_RECENT, FEWEST_REFERENCE, shift_p_value
 from stopewatch.monitoring.timeline import Span
 
 Group = Literal["input", "prediction", "target"]
 
 PROVISIONAL_SAMPLES = 120
+# A smaller reference can show a gross drift, but finding none in it proves little.
+SOUND_REFERENCE_SAMPLES = 20
 _MOST_REFERENCE_SAMPLES = 500
 _MOST_AGES = 6
 
@@ -27,17 +30,19 @@ class Reference:
         """Until QA accepts one: what the first champion was trained on, or the first samples."""
         samples = tests.drop_duplicates("sample_key").sort_values("time")
         first = samples["time"].head(PROVISIONAL_SAMPLES)
-        # A corrected value is not scored on arrival either, however late its sample.
-        first_arrival = samples.loc[samples["on_arrival"], "value_id"].min()
-        trained = samples.loc[~(samples["value_id"] >= first_arrival), "time"]
+        trained = samples.loc[is_history(samples), "time"]
         return cls(Span(0.0, float(max([0.0, *first.tail(1), *trained.tail(1)]))), False)
 
     def split(self, rows: pd.DataFrame, window_samples: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return the reference rows and the recent ones, in time order. None is in both."""
-        rows = rows.sort_values("time", kind="stable")
+        # Keys made from a mix are hashes, so this shuffles a campaign that was sorted by mix.
+        rows = rows.sort_values(["time", "sample_key"])
         inside = self.span.holds(rows["time"])
         later = ~inside & (rows["time"] >= self.span.since)
-        recent = (rows[later] if self.accepted else rows).tail(window_samples)
+        if self.accepted:
+            recent = rows[later].tail(window_samples)
+        else:
+            recent = rows.tail(min(window_samples, len(rows) // 3))
         return rows[inside & ~rows.index.isin(recent.index)].tail(_MOST_REFERENCE_SAMPLES), recent
 
 
@@ -102,7 +107,8 @@ def check_drift(
     ]
     if champion and len(before) and tests["age_days"].notna().any():
         # One model and one age on both sides, so that only the mixes can differ.
-        age_days = float(tests["age_days"].mode().iloc[-1])
+        counts = tests["age_days"].value_counts()
+        age_days = float(counts.index[counts >= counts.max() / 2].max())
         mixes = pd.concat([before, recent]).drop(columns="cast_date").assign(age_days=age_days)
         predicted = pd.Series(champion.mean_mpa(mixes))
         title = f"Predicted strength at {age_days:g} days (MPa)"

@@ -11,10 +11,9 @@ from stopewatch.monitoring.timeline import Span
 
 _BASELINE_SAMPLES = 120
 # In log likelihood: how much a date gains because a binder lot changes on it, and how much better
-# than a lasting step an ended one or a gradual change must fit.
+# than a lasting step an ended one must fit.
 _LOT_CREDIT = 3.0
 _ENDED_COST = 6.0
-_GRADUAL_COST = 1.0
 _LONGEST_EPISODE_SAMPLES = 1000
 
 
@@ -78,10 +77,10 @@ def _best_shape(points: pd.DataFrame, per_sd: float, raised: float) -> tuple[Spa
     ended = np.append(new_lot[1:] - _ENDED_COST, 0)
     steps = _fit(boxed(total), boxed(count)) + new_lot[starts, None] + ended[ends]
     rise = np.maximum(np.arange(len(times)) - starts[:, None] + 1, 0)
-    ramps = _fit(rise @ total, rise**2 @ count) - _GRADUAL_COST
+    ramps = _fit(rise @ total, rise**2 @ count)
     # A ramp of a few samples is a step as far as anyone can tell.
-    ramps[(rise > 0) @ count < 30] = 0
-    if ramps.max() > steps.max():
+    ramps[(rise > 0) @ count < 30] = -np.inf
+    if np.logaddexp.reduce(ramps) > np.logaddexp.reduce(steps.max(axis=1)):
         return Span(float(times[starts[ramps.argmax()]])), True
     start, end = np.unravel_index(steps.argmax(), steps.shape)
     until = None if end == len(ends) - 1 else float(times[ends[end]])

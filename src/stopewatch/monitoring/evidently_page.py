@@ -1,5 +1,6 @@
 """Evidently's own page, made with our drift test so that its verdicts are ours."""
 
+import math
 import re
 import warnings
 
@@ -15,7 +16,7 @@ from stopewatch.monitoring.shift import FEWEST_RECENT, shift_p_value
 
 _TEST = StatTest(
     name="stopewatch_shift",
-    display_name="Shift test for related samples, p_value",
+    display_name="Shift p_value",
     allowed_feature_types=[ColumnType.Numerical, ColumnType.Categorical],
 )
 _QUALITY = {"ucs_mpa": "Measured (MPa)", "predicted_mpa": "Predicted (MPa)"}
@@ -38,7 +39,13 @@ def evidently_report(drift: Drift, reference: pd.DataFrame, recent: pd.DataFrame
         {name: _cells(getattr(column, side)) for name, column in columns.items()}
         for side in ("reference", "recent")
     ]
-    metrics = [DataDriftPreset(list(columns), method=_TEST.name, threshold=drift.threshold)]
+    # The threshold already allows for the number of columns, so one is enough for the dataset.
+    one_column = math.floor(1000 / len(columns)) / 1000
+    metrics = [
+        DataDriftPreset(
+            list(columns), drift_share=one_column, method=_TEST.name, threshold=drift.threshold
+        )
+    ]
     regression = None
     if min(len(reference), len(recent)) >= FEWEST_RECENT:
         for side, tests in zip(sides, (reference, recent), strict=True):

@@ -75,7 +75,7 @@ class Noise:
 
     @classmethod
     def of(cls, history: Errors) -> "Noise":
-        """Return the posterior means, so that a short history errs towards quiet."""
+        """Average the candidates, as standard deviations, by how well each fits the history."""
         freedom = len(history.error) - len(np.unique(history.stretch)) + _PRIOR_SAMPLES
         found, log_weights = [], []
         for pour_share, wander in product(_POUR_SHARES, _WANDERS):
@@ -89,7 +89,7 @@ class Noise:
                 + (_PRIOR_SAMPLES * np.log(prior_sum) - freedom * np.log(total)) / 2
             )
         weights = np.exp(np.array(log_weights) - max(log_weights))
-        pour_share, wander, inflation = np.average(found, axis=0, weights=weights)
+        pour_share, wander, inflation = np.average(np.sqrt(found), axis=0, weights=weights) ** 2
         return cls(pour_share, wander, inflation, freedom)
 
 

@@ -69,6 +69,15 @@ def broken_tests(values: pd.DataFrame, inputs: Sequence[str]) -> pd.DataFrame:
     return tests.assign(on_arrival=tests.get("on_arrival", pd.Series(False, tests.index)).eq(True))
 
 
+def is_history(tests: pd.DataFrame) -> pd.Series:
+    """Return which tests came before the first champion.
+
+    A corrected value is not scored on arrival either, and may be as late as any.
+    """
+    first_arrival = tests.loc[tests["on_arrival"], "value_id"].min()
+    return ~tests["on_arrival"] & ~(tests["value_id"] > first_arrival)
+
+
 def log_error(measured_mpa: pd.Series, expected_mpa: ArrayLike) -> pd.Series:
     """Strength is lost in proportion, so errors are log ratios; a zero break is merely very low."""
     return np.log((measured_mpa / _positive(expected_mpa)).clip(lower=0.02))
@@ -90,8 +99,9 @@ def _level_learned(model: StrengthModel, scored: pd.DataFrame, age_days: pd.Seri
 
 def _held_out(model: StrengthModel, tests: pd.DataFrame) -> pd.DataFrame:
     """Return the held-out prediction of each test that the model was trained on; else NaN."""
-    same = [n for n in dict.fromkeys(["sample_key", "age_days", *model.inputs]) if n in tests]
-    same = [n for n in same if n in model.held_out and tests[n].dtype == model.held_out[n].dtype]
+    numbers = model.held_out.filter(items=model.inputs).select_dtypes("number").columns
+    # The inputs must match too: a corrected dose makes it another test.
+    same = ["sample_key", *numbers.intersection(tests.select_dtypes("number").columns)]
     trained = model.held_out[[*same, *PREDICTED]].drop_duplicates(same)
     return tests[same].merge(trained, how="left", on=same)[PREDICTED].set_axis(tests.index)
 

@@ -10,8 +10,8 @@ from scipy.special import betainc, stdtr
 
 from stopewatch.modelling.arrays import Floats
 
-FEWEST_REFERENCE = 15
-FEWEST_RECENT = 5
+FEWEST_REFERENCE = 8
+FEWEST_RECENT = 4
 _WILD_SD = 4.0
 # A move of the mean is what is most often seen, so it gets most of the chance of error.
 _MEAN_SHARE = 0.8

@@ -14,14 +14,18 @@ def with_times(values: pd.DataFrame) -> pd.DataFrame:
     """Return the values in order of arrival, with each sample's `time`.
 
     That is its cast date as an ordinal. An undated sample comes just after whatever came before it.
+    One without an id either is a mix of a trial campaign, whose file may be sorted in any way, so
+    all such samples of a file share one time.
     """
-    always = ["cast_date", "test_date", "pour_id", "binder_lot"]
+    always = ["cast_date", "test_date", "sample_id", "pour_id", "binder_lot", "file_id"]
     values = values.reindex(columns=list(dict.fromkeys([*values, *always])))
     values = values.sort_values("value_id", ignore_index=True)
     values[["cast_date", "test_date"]] = values[["cast_date", "test_date"]].astype("datetime64[s]")
     sample = values.groupby("sample_key", sort=False)
     day = ordinal(sample["cast_date"].transform("first"))
     arrived = day.cummax().ffill().fillna(0) + _DAYS_PER_VALUE * values["value_id"]
+    file_arrived = arrived.groupby(values["file_id"], dropna=False).transform("first")
+    arrived = arrived.where(values["sample_id"].notna(), file_arrived)
     first_arrived = arrived.groupby(values["sample_key"]).transform("first")
     return values.assign(time=day.fillna(first_arrived))
 

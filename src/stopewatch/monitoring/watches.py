@@ -11,7 +11,7 @@ from stopewatch.domain.settings import Settings
 from stopewatch.modelling.calibration import LEVEL
 from stopewatch.modelling.model import StrengthModel
 from stopewatch.monitoring.alarms import Alarm, set_aside
-from stopewatch.monitoring.drift import Drift, Reference
+from stopewatch.monitoring.drift import SOUND_REFERENCE_SAMPLES, Drift, Reference
 from stopewatch.monitoring.scores import log_error
 from stopewatch.monitoring.shift import FEWEST_RECENT, FEWEST_REFERENCE, mean_p_value
 from stopewatch.monitoring.wording import movement
@@ -35,10 +35,10 @@ def drift_check(drift: Drift) -> Check:
     if drift.drifted:
         moves = [f"{c.title} {movement(c.reference, c.recent)}." for c in drift.drifted]
         return Check(name, "watch", " ".join(moves))
-    if not drift.tested:
+    if not drift.tested or len(drift.reference) < SOUND_REFERENCE_SAMPLES:
         detail = (
-            f"Drift needs {FEWEST_REFERENCE} samples in the reference period and {FEWEST_RECENT} "
-            f"after them; there are {len(drift.reference)} and {len(drift.recent)}."
+            f"Ruling out drift takes {SOUND_REFERENCE_SAMPLES} samples in the reference period and "
+            f"{FEWEST_RECENT} later ones; there are {len(drift.reference)} and {len(drift.recent)}."
         )
         return Check(name, "insufficient", detail)
     return Check(name, "ok", f"None of {len(drift.tested)} columns has moved from the reference.")
@@ -47,13 +47,12 @@ def drift_check(drift: Drift) -> Check:
 def range_check(values: pd.DataFrame, champion: StrengthModel, settings: Settings) -> Check:
     """Look at the latest tests, broken or due, that the champion was not trained on."""
     name, trained = "Trained range", champion.held_out
-    latest = values.sort_values("time", kind="stable")["sample_key"].unique()
-    broken = values[values["state"] != "pending"].tail(3 * settings.monitoring.window_samples)
-    is_recent = values["sample_key"].isin(latest[-settings.monitoring.window_samples :])
     # A break that is due at a new age matters once it is made.
-    due_at_new_age = (values["state"] == "pending") & ~values["age_days"].isin(trained["age_days"])
-    tests = values[(is_recent & ~due_at_new_age) | values.index.isin(broken.index)]
-    tests = tests.drop_duplicates(["sample_key", "age_days"])
+    counts = (values["state"] != "pending") | values["age_days"].isin(trained["age_days"])
+    tests = values[counts].drop_duplicates(["sample_key", "age_days"])
+    known_on = tests["test_date"].where(tests["state"] != "pending", tests["cast_date"])
+    order = tests.assign(known_on=known_on).sort_values(["known_on", "time", "sample_key"])
+    tests = order.tail(3 * settings.monitoring.window_samples)
     outside = champion.out_of_range(tests)
     is_new = ~tests["sample_key"].isin(trained["sample_key"])
     n_new = tests.loc[is_new, "sample_key"].nunique()

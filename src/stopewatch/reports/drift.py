@@ -1,6 +1,5 @@
 """The monitoring report, and the frame around Evidently's page."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from stopewatch.domain.site import Site
 from stopewatch.monitoring.assessment import Assessment
+from stopewatch.monitoring.drift import Column
 from stopewatch.reports.control_chart import control_chart
 from stopewatch.reports.page import MISSING, number, render
 
@@ -67,10 +67,10 @@ def quality(tests: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def framed_evidently(site: Site, html: str) -> str:
-    """Add the site's name and its simulated label, and drop the links to web fonts."""
-    html = re.sub(r"<link\b[^>]*https?://[^>]*>", "", html)
-    return html.replace("<body>", f"<body>{render('evidently_heading.html', site)}", 1)
+def framed_evidently(site: Site, html: str, drifted: Sequence[Column]) -> str:
+    """Add the site's name, its simulated label, and the columns that its table sorts last."""
+    heading = render("evidently_heading.html", site, drifted=drifted)
+    return html.replace("<body>", f"<body>{heading}", 1)
 
 
 def _typical(values: pd.Series) -> str:

@@ -28,9 +28,9 @@ def add(db: Db, model_id: int, scores: pd.DataFrame) -> None:
 
 
 def load(db: Db) -> pd.DataFrame:
-    """Return them with the flag as 0 or 1, which stays a number when unscored values join."""
-    columns = "* EXCLUDE (made_at, model_id, in_range) REPLACE (on_arrival::DOUBLE AS on_arrival)"
-    return db.execute(f"SELECT {columns} FROM predictions").df()
+    """Return them with flags as 0 or 1, which stay numbers when unscored values join them."""
+    stored = db.execute("SELECT * EXCLUDE (made_at, model_id) FROM predictions").df()
+    return stored.astype({"on_arrival": float, "in_range": float})
 
 
 def newest_batch(db: Db) -> int:
