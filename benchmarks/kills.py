@@ -3,7 +3,8 @@
 Usage: python benchmarks/kills.py [--kills 102] [--seed 0]. Exits 1 on any fault.
 
 Each victim is forked from this warm process and calls the actions that the flows call, so a kill
-lands in the work and not in imports. A victim that finishes first is not counted. Data is simulated.
+lands in the work and not in imports. A victim that finishes first is not counted. The data is
+simulated.
 """
 
 import os

@@ -49,13 +49,13 @@ def stop(child: Child) -> None:
     child.wait()
 
 
-def die_with_parent(grace_seconds: float = GRACE_SECONDS) -> None:
-    """Terminate this process's group once standard input closes, as it does when a parent dies."""
+def die_with_parent() -> None:
+    """Terminate this process once standard input closes, as it does when a parent dies."""
 
     def watch() -> None:
         os.read(0, 1)
-        os.killpg(os.getpid(), signal.SIGTERM)
-        time.sleep(grace_seconds)
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(GRACE_SECONDS)
         os.killpg(os.getpid(), signal.SIGKILL)
 
     threading.Thread(target=watch, daemon=True).start()
