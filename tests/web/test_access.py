@@ -86,6 +86,7 @@ def test_on_loopback_only_loopback_names_are_answered(new_site):
 def test_a_proxys_name_is_answered_only_once_there_is_an_account(new_site):
     browser = Browser(new_site(more='[web]\nhosts = ["Fill.example"]'))
     assert browser.get("/lab", headers={"Host": "fill.example"}).status_code == 400
+    assert browser.get("/lab", headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 400
     accounts.add(browser.site, "Quinn", "qa", PASSWORD, who="IT")
     assert browser.get("/login", headers={"Host": "fill.example"}).status_code == 200
 

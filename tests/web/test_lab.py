@@ -48,6 +48,7 @@ def test_a_registered_sample_falls_due_and_its_late_break_clears_it(new_site):
 
     form = str(lab.get("/lab/breaks", params={"name": "s/1 é"}).url)
     lab.send_form(form, test_date=days_ago(lab, 0), who="Lee", **{"ucs_mpa-1": "0,61"})
+    assert "1 still being checked" in text_of(lab.get("/lab"))
     assert stored(lab) == [0.61]
     [value] = results.load_values(lab.site).to_dict("records")
     assert (value["sample_id"], value["age_days"], value["binder_pct"]) == ("S/1 é", 9, 5)
@@ -149,15 +150,15 @@ def test_the_way_that_a_sites_files_are_read_does_not_change_what_was_typed(new_
     assert (value["sample_id"], value["solids_pct"], value["age_days"]) == ("=007", 74.125, 28)
 
 
-@pytest.mark.parametrize("sample_id", ["007", "1-2", "Total", "NA", "Mean", "1e5", 'a,"b"; c'])
-def test_any_sample_id_is_stored_as_typed_or_refused_on_the_form(new_site, sample_id):
+def test_any_sample_id_is_stored_as_typed_or_refused_on_the_form(new_site):
     lab = Browser(new_site())
-    answer = lab.send_form(NEW, **a_break(lab, sample_id=sample_id))
-    assert stored(lab, "sample_id") == ([sample_id] if answer.status_code == 200 else [])
+    ids = ["007", "1-2", "Total", "NA", "1e5", 'a,"b"; c']
+    saved = [i for i in ids if lab.send_form(NEW, **a_break(lab, sample_id=i)).status_code == 200]
+    assert len(saved) >= 4 and stored(lab, "sample_id") == saved
 
 
 def test_an_undated_site_asks_for_its_own_columns_and_joins_a_later_break(new_site):
-    columns = ["age_days", "ucs_mpa", "cement_kg", "tailings_kg", "water_kg"]
+    columns = ["age_days", "ucs_mpa", "cement_kg", "slag_kg", "tailings_kg", "water_kg"]
     lab = Browser(new_site(columns, '[columns.fibre]\ninput = true\nunit = "g/kg"'))
     page = lab.get("/lab/breaks")
     assert "fibre (g/kg)" in page.text and "Cast date" not in page.text

@@ -180,8 +180,9 @@ def test_the_search_pages_through_exactly_what_its_export_holds(plant):
     assert "Nothing matches" in plant.get("/results", params={"q": "%' OR 1=1 --"}).text
 
 
-def test_a_damaged_champion_does_not_hide_a_samples_results(plant):
+def test_a_damaged_champion_is_reported_and_hides_no_results(plant):
     with warehouse.transaction(plant.site.database) as db:
         db.execute("UPDATE models SET sha256 = 'changed'")
     text = text_of(plant.get("/results/sample?key=S00010"))
     assert "Model 2 cannot be used" in text and "S00010-1" in text
+    assert "The champion is damaged" in plant.get("/").text

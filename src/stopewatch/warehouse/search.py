@@ -96,7 +96,8 @@ def samples_named(db: Db, name: str) -> list[Row]:
     """Return the samples with this id, newest first: labs restart their numbering."""
     sql = """
         SELECT sample_key, any_value(sample_id) AS sample_id, max(cast_date) AS cast_date
-        FROM current_values WHERE status != 'rejected' AND (lower(sample_id) = lower($1) OR sample_key = $1)
+        FROM current_values
+        WHERE status != 'rejected' AND (lower(sample_id) = lower($1) OR sample_key = $1)
         GROUP BY sample_key ORDER BY cast_date DESC LIMIT 20
     """
     return fetch(db, sql, [name])
@@ -121,7 +122,7 @@ def predictions(db: Db, value_ids: list[int]) -> dict[int, Row]:
 
 def recent_tests(db: Db, *, values: int) -> list[Row]:
     """Return the tests behind the last values that were predicted, oldest first."""
-    sql = f"""
+    sql = """
         WITH latest AS (
             SELECT value_id, sample_key, age_days, test_date, ucs_mpa FROM current_values
             WHERE status = 'accepted' AND state = 'measured'

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
+from typing import Any
 
 import pandas as pd
 
@@ -22,7 +23,7 @@ def strength_curve(
     axes = figure.subplots()
     if curve is not None:
         ages, expected = curve["age_days"], curve["predicted_mpa"]
-        band = {"color": figures.BLUE, "label": "90% interval for one test"}
+        band: dict[str, Any] = {"color": figures.BLUE, "label": "90% interval for one test"}
         if len(curve) > 1:
             axes.fill_between(
                 ages, curve["lower_mpa"], curve["upper_mpa"], alpha=0.15, lw=0, **band
@@ -48,15 +49,21 @@ def recent_tests(points: tuple[Point, ...]) -> str:
     table = pd.DataFrame(points, columns=["date", "measured", "lower", "upper"])
     dated = table["date"].notna().all()
     table["x"] = pd.to_datetime(table["date"]) if dated else range(1, len(table) + 1)
-    figure = figures.new_figure(10, 2.9)
+    figure = figures.new_figure(9, 2.9)
     axes = figure.subplots()
-    interval = {"color": figures.BLUE, "alpha": 0.12, "label": "90% interval"}
-    axes.vlines(table["x"], table["lower"], table["upper"], lw=4, **interval)
+    band = table.groupby("x")[["lower", "upper"]].median()
+    look: dict[str, Any] = {
+        "color": figures.BLUE,
+        "alpha": 0.15,
+        "lw": 0,
+        "label": "Typical 90% interval",
+    }
+    axes.fill_between(band.index, band["lower"], band["upper"], step="mid", **look)
     axes.axhline(100, color=figures.BLUE, lw=1)
     low = table["measured"] < table["lower"]
     for rows, colour, label in (
         (table[~low], figures.INK, "Test"),
-        (table[low], figures.RED, "Test below its interval"),
+        (table[low], figures.RED, "Test below its own interval"),
     ):
         axes.plot(rows["x"], rows["measured"], "o", color=colour, ms=3.5, label=label)
     axes.set(

@@ -34,12 +34,15 @@ class Guard:
             await send(message)
 
         app = self.app
-        if scope["type"] == "http" and not self.server.answers_to(_host_name(scope)):
+        if scope["type"] == "http" and not self._admits(Headers(scope=scope)):
             app = PlainTextResponse(UNKNOWN_HOST, 400)
         await app(scope, receive, send_with_headers)
 
+    def _admits(self, headers: Headers) -> bool:
+        proxied = "x-forwarded-for" in headers or "forwarded" in headers
+        return self.server.answers_to(_host_name(headers.get("host", "").lower()), proxied=proxied)
 
-def _host_name(scope: Scope) -> str:
-    host = Headers(scope=scope).get("host", "").lower()
+
+def _host_name(host: str) -> str:
     name, colon, port = host.rpartition(":")
     return (name if colon and port.isdecimal() else host).strip("[]")

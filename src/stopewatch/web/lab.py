@@ -7,6 +7,7 @@ from fastapi.responses import Response
 
 from stopewatch import warehouse
 from stopewatch.actions import entry
+from stopewatch.domain.clock import utc_now
 from stopewatch.warehouse import Row, search
 from stopewatch.web import specimens
 from stopewatch.web.specimens import Columns
@@ -15,6 +16,7 @@ from stopewatch.web.visit import Lab, Viewer, Visit, found
 router = APIRouter()
 
 DAYS_AHEAD = 7
+OFFERED = 12
 
 
 @router.get("/lab")
@@ -23,7 +25,10 @@ def due(visit: Viewer) -> Response:
     with warehouse.reading(visit.site.database) as db:
         rows, counts = search.due(db, today, **visit.paging), search.due_counts(db, today)
         upcoming = search.upcoming(db, today, days=DAYS_AHEAD)
-    return visit.page("lab_due.html", due=rows, counts=counts, upcoming=upcoming, today=today)
+        unchecked = search.waiting_since(db, utc_now())
+    return visit.page(
+        "lab_due.html", unchecked=unchecked, due=rows, counts=counts, upcoming=upcoming, today=today
+    )
 
 
 @router.api_route("/lab/register", methods=["GET", "POST"])
@@ -51,7 +56,8 @@ def choose_sample(visit: Lab) -> Response:
     site, name = visit.site, visit.form.text("name")
     with warehouse.reading(site.database) as db:
         matches = search.samples_named(db, name) if name else []
-        waiting = search.due(db, site.today(), limit=12, offset=0)
+        waiting = search.due(db, site.today(), limit=OFFERED, offset=0)
+        unchecked = search.waiting_since(db, utc_now())
     if len(matches) == 1:
         return visit.redirect("/lab/breaks/sample" + visit.link(key=matches[0]["sample_key"]))
     if not waiting and not name and "sample_id" not in site.settings.fields:
@@ -60,7 +66,7 @@ def choose_sample(visit: Lab) -> Response:
         visit.form.errors["name"] = (
             "No sample has this id. A new one takes a few seconds to appear."
         )
-    return visit.page("lab_choose.html", matches=matches, due=waiting)
+    return visit.page("lab_choose.html", matches=matches, due=waiting, unchecked=unchecked)
 
 
 @router.api_route("/lab/breaks/sample", methods=["GET", "POST"])
@@ -104,6 +110,8 @@ def breaks_of_a_new_sample(visit: Lab) -> Response:
 
 def _save(visit: Visit, rows: list[Row], *, is_new: bool = True) -> Response | None:
     who, key, form = visit.who(), _key(visit), visit.form
+    # The reader wants every input's column, also where this sample leaves one blank.
+    rows = [dict.fromkeys(visit.site.settings.inputs) | row for row in rows]
     with form.refusals():
         try:
             if form.ok:

@@ -10,6 +10,7 @@ from fastapi.responses import Response
 
 from stopewatch import warehouse
 from stopewatch.actions import advice, notify
+from stopewatch.actions.champion import DamagedModel, model_of
 from stopewatch.actions.schedule import missed_night
 from stopewatch.actions.standing import Standing, read_standing
 from stopewatch.actions.status import changed_inputs, failed_runs
@@ -50,6 +51,8 @@ def overview(visit: Viewer) -> Response:
             *_about_the_model(site, db, champion),
             *_about_the_service(site, db),
         ]
+    if damage := _damage(site, champion):
+        concerns.append(Concern("alarm", "The champion is damaged", damage, "/models", "See model"))
     if problem := visit.server.settings_problem:
         concerns.append(Concern("alarm", "No flow can run until site.toml is mended", problem))
     points = tuple(
@@ -109,6 +112,15 @@ def _about_the_model(site: Site, db: Db, champion: Row | None) -> Iterator[Conce
         yield Concern("watch", title, "It passed the gate.", address, "Review")
     if champion and (changed := changed_inputs(site, champion)):
         yield Concern("watch", "The champion has other inputs", changed, "/models", "See model")
+
+
+def _damage(site: Site, champion: Row | None) -> str:
+    try:
+        if champion:
+            model_of(site, champion)
+    except DamagedModel as error:
+        return str(error)
+    return ""
 
 
 def _about_the_service(site: Site, db: Db) -> Iterator[Concern]:

@@ -15,6 +15,7 @@ def templates() -> Environment:
     environment.filters = environment.filters | {
         "cell": lambda value: shown(value) or page.MISSING,
         "in_full": in_full,
+        "needs_qa": validation.needs_qa,
         "summary": validation.summary,
     }
     return environment

@@ -74,6 +74,7 @@ def sample_page(visit: Viewer, key: str) -> Response:
         scored=scored,
         chart=charts.strength_curve(measured, curve, target) if drawn else None,
         note=note,
+        explainable=curve is not None,
     )
 
 

@@ -54,14 +54,15 @@ class Server:
             self.settings_problem = str(error)
         return self._site
 
-    def answers_to(self, name: str) -> bool:
+    def answers_to(self, name: str, *, proxied: bool) -> bool:
         """Refuse names that a hostile web page could have pointed at this machine."""
-        if is_loopback(name):
-            return True
         site = self.site
-        if name in map(str.lower, site.settings.web.hosts):
-            # A proxy makes a loopback server reachable from anywhere.
-            return accounts.any_exist(site)
+        named = name in map(str.lower, site.settings.web.hosts)
+        # A proxy makes a loopback server reachable from anywhere.
+        if (proxied or (named and not is_loopback(name))) and not accounts.any_exist(site):
+            return False
+        if named or is_loopback(name):
+            return True
         machine = socket.gethostname().lower()
         own = (self.host.lower(), machine, machine.partition(".")[0])
         return not is_loopback(self.host) and (name in own or _address(name) is not None)
