@@ -65,11 +65,7 @@ def init_template(
     starter = STARTERS[template]
     _refuse_to_overwrite(folder)
     # The columns are whatever the reader makes of the workbook's headers, so the two cannot part.
-    row = [
-        "1:1:1" if header.count(":") == 2 else "2025-01-01" if "date" in header else "10"
-        for header in starter.headers
-    ]
-    specimen = csv_bytes(pd.DataFrame([row], columns=starter.headers))
+    specimen = csv_bytes(pd.DataFrame([starter.example_row], columns=starter.headers))
     settings, sheet = settings_for(specimen, template, Settings(), {}, {})
     settings = _changed(
         settings,

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from stopewatch.domain.materials import ANALYSED
 from stopewatch.domain.vocabulary import FIELDS
 
+_PARTS = "FA:OPC:PT ratio"
+
 
 @dataclass(frozen=True)
 class Starter:
@@ -13,6 +15,10 @@ class Starter:
     headers: tuple[str, ...]
     break_ages_days: tuple[float, ...]
     derived: tuple[str, ...] = ()
+
+    @property
+    def example_row(self) -> list[str]:
+        return [{"Cast date": "2025-01-01", _PARTS: "1:1:6"}.get(h, "10") for h in self.headers]
 
     @property
     def workbooks(self) -> dict[str, tuple[str, ...]]:
@@ -40,7 +46,7 @@ STARTERS = {
     ),
     # The WOA-XGBoost paper: phosphate tailings with cement and fly ash, by parts.
     "woa-xgboost": Starter(
-        ("Sample", "FA:OPC:PT ratio", *_titles("solids_pct"), *_breaks(7, 14, 28)), (7, 14, 28)
+        ("Sample", _PARTS, *_titles("solids_pct"), *_breaks(7, 14, 28)), (7, 14, 28)
     ),
     # The RFE-GWO-GB paper: incinerator fly ash, slag and gypsum, by masses and blended oxides.
     "rfe-gwo-gb": Starter(
