@@ -13,6 +13,7 @@ import os
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 import argparse
+import gc
 import multiprocessing
 import random
 import shutil
@@ -239,6 +240,8 @@ def main():
     print("| Killed during | Kills | Faults |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as template:
         make_template(Path(template))
+        # Otherwise each victim spends its short life collecting the libraries' objects.
+        gc.freeze()
         for position, name in enumerate(WORK):
             kills = len(range(position, options.kills, len(WORK)))
             found = kill_repeatedly(template, name, kills, chance)

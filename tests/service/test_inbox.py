@@ -91,6 +91,19 @@ def test_a_file_that_is_still_open_for_writing_is_left_however_whole_it_looks(si
     assert len(inbox.collect(site)) == 1
 
 
+def test_a_file_that_grew_after_it_was_read_is_read_again(site):
+    whole, count = batch(0, 3)
+    (site.inbox / "a.csv").write_bytes(CONTENT)
+    inbox.collect(site)
+    [moved] = site.inbox.rglob("a.csv")
+    moved.write_bytes(whole)
+    for _ in range(2):
+        take_in_pending(site)
+        inbox.collect(site)
+    take_in_pending(site)
+    assert stored(site) == count
+
+
 def test_a_file_that_could_not_be_stored_is_stored_by_the_next_pass(site, monkeypatch):
     def full_disk(*_, **__):
         raise OSError(28, "No space left on device")

@@ -4,6 +4,7 @@ Each step ends with a rename, so after a power cut the next pass carries on from
 """
 
 import fcntl
+import hashlib
 import re
 import signal
 import time
@@ -17,7 +18,7 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.files import write_whole
 from stopewatch.domain.locks import locked
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import notices
+from stopewatch.warehouse import files, notices
 
 # Lock files, and the names under which Excel, browsers and copy tools write before renaming.
 _NOT_FOR_US = re.compile(
@@ -47,11 +48,17 @@ def file_away(site: Site) -> None:
     """Move each received file to `stored/` or `refused/`, once the ingest flow has read it."""
     with locked(site.state / "inbox.lock"):
         for folder in sorted(site.inbox.glob(".received/[0-9]*")):
+            with warehouse.reading(site.database) as db:
+                file = files.get(db, int(folder.name))
+            if file and file["state"] == "pending":
+                continue
             for path in _files(folder):
-                file = intake.file_state(site, int(folder.name))
-                if file["state"] == "refused":
+                if not file or file["sha256"] != hashlib.sha256(path.read_bytes()).hexdigest():
+                    # A stalled writer that still had it open has gone on, so read it again.
+                    _move(path, _free_name(site, ".", path))
+                elif file["state"] == "refused":
                     _set_aside(site, path, file["reason"])
-                elif file["state"] == "stored":
+                else:
                     _move(path, _free_name(site, "stored", path))
             if not any(folder.iterdir()):
                 folder.rmdir()

@@ -17,6 +17,7 @@ from stopewatch.domain.site import Site
 from stopewatch.flows import children
 
 LOOPBACK = "127.0.0.1"
+MAX_LOG_BYTES = 5_000_000
 
 
 def prefect_home(site: Site) -> Path:
@@ -89,7 +90,8 @@ class Server:
             "SERVICES_LATE_RUNS_LOOP_SECONDS": "60",
         }
         environment = inherited | {f"PREFECT_SERVER_{k}": v for k, v in settings.items()}
-        with self.log.open("wb") as log:
+        too_long = self.log.exists() and self.log.stat().st_size > MAX_LOG_BYTES
+        with self.log.open("wb" if too_long else "ab") as log:
             return children.start(
                 "stopewatch.flows.server",
                 self.listener.fileno(),
@@ -110,12 +112,6 @@ def temporary_server(home: Path) -> Iterator[dict[str, str]]:
         environment, child = server.environment, server.start()
     try:
         yield environment
-    except Exception as error:
-        if child.poll() is None:
-            raise
-        raise StopewatchError(
-            f"Prefect's server stopped unexpectedly. Check free space, and see {server.log}."
-        ) from error
     finally:
         children.stop(child)
 
@@ -140,7 +136,15 @@ def prefect_api(site: Site) -> Iterator[None]:
             _check_named_server()
         else:
             stack.enter_context(connected(stack.enter_context(temporary_server(home))))
-        yield
+        import httpx
+
+        try:
+            yield
+        except httpx.HTTPError as error:
+            raise StopewatchError(
+                f"Prefect's server stopped or failed ({type(error).__name__}). Check free space "
+                f"and its log (for the site's own, {home / 'server.log'}), then run this again."
+            ) from error
 
 
 @contextmanager
@@ -158,6 +162,8 @@ def connected(environment: Mapping[str, str]) -> Iterator[None]:
     # Prefect logs each failure with its traceback. That goes to its server; a user gets one line.
     for logger in map(logging.getLogger, ["prefect", "EventsWorker", "APILogWorker"]):
         logger.propagate, logger.handlers = False, [logging.NullHandler()]
+    # Otherwise it also prints each batch of logs that a failing server does not take.
+    logging.raiseExceptions = False
     try:
         yield
     finally:
@@ -181,12 +187,17 @@ def _check_named_server() -> None:
     """Refuse at once if the server in PREFECT_API_URL does not answer or does not let us in."""
     import httpx
     from prefect.client.orchestration import get_client
-    from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+    from prefect.settings import (
+        PREFECT_CLIENT_MAX_RETRIES,
+        get_current_settings,
+        temporary_settings,
+    )
 
+    timeout = httpx.Timeout(get_current_settings().api.request_timeout, connect=10)
     try:
         with (
             temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}),
-            get_client({"timeout": 20}, sync_client=True) as client,
+            get_client({"timeout": timeout}, sync_client=True) as client,
         ):
             client.hello()
     except httpx.HTTPStatusError as error:

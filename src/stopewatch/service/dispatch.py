@@ -80,17 +80,17 @@ class Dispatcher:
     async def watch_inbox(self) -> None:
         if received := await asyncio.to_thread(inbox.collect, self.site):
             log.info("Received %d file(s) from the inbox.", len(received))
-            self._next_look = 0
+            signs.wake(self.site).give()
 
     async def announce_work(self) -> None:
         woken_at = max(sign(self.site).last_given() for sign in (signs.wake, signs.retrain_request))
         if woken_at == self._woken_at and time.monotonic() < self._next_look:
             return
-        self._woken_at, self._next_look = woken_at, time.monotonic() + SWEEP_SECONDS
-        for flow, work in (await asyncio.to_thread(self._work)).items():
+        waiting = await asyncio.to_thread(self._work)
+        pause_seconds = 2 * POLL_SECONDS if any(waiting.values()) else SWEEP_SECONDS
+        self._woken_at, self._next_look = woken_at, time.monotonic() + pause_seconds
+        for flow, work in waiting.items():
             wakeup = self._wakeups[flow]
-            if work:
-                self._next_look = min(self._next_look, time.monotonic() + 2 * POLL_SECONDS)
             if wakeup.is_due(work, time.monotonic()):
                 active = await self.deployments.active(flow)
                 running = sum(run.state_type == "RUNNING" for run in active)
@@ -110,11 +110,13 @@ class Dispatcher:
         await asyncio.to_thread(notify.deliver, self.site)
 
     def _work(self) -> dict[str, frozenset[object]]:
-        pending: frozenset[object] = frozenset(intake.pending_files(self.site))
-        asked = signs.retrain_request(self.site).last_given()
+        # Opened afresh, so that no flow is started only to fail on a slip in site.toml.
+        site = Site.open(self.site.root)
+        pending: frozenset[object] = frozenset(intake.pending_files(site))
+        asked = signs.retrain_request(site).last_given()
         asked_at = datetime.fromtimestamp(asked, UTC).replace(tzinfo=None)
-        with warehouse.reading(self.site.database) as db:
-            due = not pending and schedule.early_retrain_is_due(self.site, db, asked_at=asked_at)
+        with warehouse.reading(site.database) as db:
+            due = not pending and schedule.early_retrain_is_due(site, db, asked_at=asked_at)
         return {"ingest": pending, "retrain": frozenset([asked_at] if due else [])}
 
 
