@@ -10,13 +10,13 @@ from stopewatch.domain.site import SETTINGS_FILE, Site
 from stopewatch.simulation.plant import Loss, Simulated, simulate
 
 DAYS = 365
-# Two trainings, so that the gate has a champion to compare with and QA has one to roll back to.
-TRAINED_ON_DAYS = (270, 320)
+# Two trainings come before the weak lot, so that the gate has a champion to compare with and QA has
+# one to roll back to. The last workbook is two days old, so that the lab has specimens due.
+HANDED_IN_ON_DAYS = (270, 320, DAYS - 3)
 WEAK_LOT = Loss(0.2, from_day=340)
 
 
 def plant(seed: int = 0) -> Simulated:
-    """End today, so that the lab's pages have specimens due."""
     start = date.today() - timedelta(days=DAYS - 1)
     return simulate(seed, days=DAYS, start=start, losses=[WEAK_LOT], slips=4)
 
@@ -28,7 +28,7 @@ def make_site(folder: Path, simulated: Simulated) -> Site:
             "Name a new folder with --site."
         )
     about = {"name": "Simulated paste plant", "simulated": True}
-    init_from(folder, simulated.csv(TRAINED_ON_DAYS[0]), "simulated.csv", about=about)
+    init_from(folder, simulated.csv(HANDED_IN_ON_DAYS[0]), "simulated.csv", about=about)
     return Site.open(folder)
 
 

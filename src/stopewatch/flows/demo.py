@@ -1,6 +1,6 @@
 """The demo: the real flows, run on a simulated plant's growing workbook."""
 
-from stopewatch.actions.demo import DAYS, TRAINED_ON_DAYS, save_workbook
+from stopewatch.actions.demo import HANDED_IN_ON_DAYS, save_workbook
 from stopewatch.actions.model_report import Retrained
 from stopewatch.actions.monitoring import Standing
 from stopewatch.domain.site import Site
@@ -9,7 +9,7 @@ from stopewatch.simulation.plant import Simulated
 
 
 def demo(site: str, simulated: Simulated) -> tuple[Standing, Retrained]:
-    for day in (*TRAINED_ON_DAYS, DAYS - 1):
+    for day in HANDED_IN_ON_DAYS:
         save_workbook(Site.open(site), simulated, day)
         night = nightly(site)
     return night
