@@ -117,6 +117,19 @@ def test_a_correction_changes_only_the_retyped_cell_and_keeps_the_old_version(pl
     assert list(after["changes"]) == ["ucs_mpa"]
 
 
+def test_qa_cancels_one_break_whole_or_all_that_are_overdue(plant):
+    def planned():
+        return results.load_pending(plant.site)
+
+    before, today = planned(), pd.Timestamp(plant.site.today())
+    last = before.iloc[-1]
+    plant.send_form(f"/results/values/{last['value_id']}", action="reject", **SIGNED)
+    assert len(planned()) == len(before) - 3
+
+    plant.send_form("/lab", before=str(today.date()), **SIGNED)
+    assert before["test_date"].min() < today == planned()["test_date"].min()
+
+
 def test_an_answer_to_an_alarm_is_on_record_and_can_be_taken_back(plant):
     def is_open():
         with warehouse.reading(plant.site.database) as db:
@@ -178,6 +191,13 @@ def test_the_search_pages_through_exactly_what_its_export_holds(plant):
     exported = pd.read_excel(io.BytesIO(plant.get("/results/export", params=query).content))
     assert exported["ucs_mpa"].tolist() == wanted["ucs_mpa"].tolist()
     assert "Nothing matches" in plant.get("/results", params={"q": "%' OR 1=1 --"}).text
+
+
+def test_during_an_alarm_a_curve_is_lowered_only_while_a_break_is_to_come(plant):
+    waiting = results.load_pending(plant.site)["sample_key"].iloc[0]
+    assert "Lowered by" in plant.get("/results/sample", params={"key": waiting}).text
+    finished = plant.get("/results/sample?key=S00010").text
+    assert "<img" in finished and "Lowered by" not in finished
 
 
 def test_a_damaged_champion_is_reported_and_hides_no_results(plant):

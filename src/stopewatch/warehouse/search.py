@@ -66,6 +66,11 @@ def due(db: Db, until: date, *, limit: int, offset: int) -> list[Row]:
     return fetch(db, sql, [until, limit, offset])
 
 
+def due_before(db: Db, day: date) -> list[int]:
+    sql = f"SELECT value_id FROM current_values WHERE {SHOWN['pending']} AND {_DUE_ON} < ?"
+    return [row["value_id"] for row in fetch(db, sql, [day])]
+
+
 def upcoming(db: Db, after: date, *, days: int) -> list[Row]:
     """Return how many breaks fall due on each of the next days."""
     sql = f"""

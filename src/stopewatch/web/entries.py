@@ -51,7 +51,7 @@ def preview(visit: Lab) -> Response:
                 name=name,
                 token=_set_aside(site, content),
                 read=read,
-                table=read.table.head(PREVIEW_ROWS),
+                table=read.table.dropna(axis="columns", how="all").head(PREVIEW_ROWS),
                 findings=_by_row(read),
                 most_findings=PREVIEW_FINDINGS,
             )

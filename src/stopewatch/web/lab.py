@@ -6,12 +6,13 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 
 from stopewatch import warehouse
-from stopewatch.actions import entry
+from stopewatch.actions import entry, review
 from stopewatch.domain.clock import utc_now
+from stopewatch.domain.errors import StopewatchError
 from stopewatch.warehouse import Row, search
 from stopewatch.web import specimens
 from stopewatch.web.specimens import Columns
-from stopewatch.web.visit import Lab, Viewer, Visit, found
+from stopewatch.web.visit import QA, Lab, Viewer, Visit, found
 
 router = APIRouter()
 
@@ -29,6 +30,25 @@ def due(visit: Viewer) -> Response:
     return visit.page(
         "lab_due.html", unchecked=unchecked, due=rows, counts=counts, upcoming=upcoming, today=today
     )
+
+
+@router.post("/lab")
+def cancel_overdue(visit: QA) -> Response:
+    """An old workbook can bring hundreds of blank breaks that will never be made."""
+    form, record = visit.form, visit.on_record()
+    before = form.day("before", required=True)
+    if before and before > visit.site.today():
+        form.errors["before"] = "This is in the future."
+    with form.refusals():
+        if before and form.ok:
+            with warehouse.reading(visit.site.database) as db:
+                value_ids = search.due_before(db, before)
+            if not value_ids:
+                raise StopewatchError(f"No break was due before {before}.")
+            review.reject(visit.site, value_ids, **record)
+            visit.server.wake()
+            return visit.redirect("/lab", f"The breaks due before {before} are cancelled.")
+    return due(visit)
 
 
 @router.api_route("/lab/register", methods=["GET", "POST"])
@@ -125,7 +145,7 @@ def _save(visit: Visit, rows: list[Row], *, is_new: bool = True) -> Response | N
             del form.typed["entry_key"]
             form.problem = (
                 f"This form was already saved, with other values, as entry {reused.file_id}. "
-                "Saving again adds to that entry; to mend a slip in it, ask QA to correct it."
+                "Save again only if these are further specimens: QA corrects a slip."
             )
     return None
 

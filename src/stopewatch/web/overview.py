@@ -84,7 +84,13 @@ def _about_the_fill(standing: Standing, at_risk: list[Row]) -> Iterator[Concern]
             row["pour_id"] or row["sample_key"] for row in at_risk[:5]
         ) + " and more" * (len(at_risk) > 5)
         title = _counted(len(at_risk), "pour may miss its", "pours may miss their") + " target"
-        yield Concern("alarm", title, f"Weakest first: {names}.", "/forecast", "See forecast")
+        yield Concern(
+            "alarm",
+            title,
+            f"Weakest first: {names}. A forecast, not a release.",
+            "/forecast",
+            "See forecast",
+        )
     if standing.status == "watch":
         detail = " ".join(standing.reasons)
         yield Concern("watch", "Monitoring has seen something move", detail, "/alarms", "See more")

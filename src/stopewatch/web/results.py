@@ -64,7 +64,8 @@ def sample_page(visit: Viewer, key: str) -> Response:
     target_mpa = cells.get("target_mpa", about.target_mpa)
     target = (about.target_age_days, target_mpa) if target_mpa else None
     ages_days = [row["age_days"] for row in accepted] + [about.target_age_days]
-    curve, note = _curve(site, cells, ages_days) if accepted else (None, "")
+    to_come = any(row["state"] == "pending" for row in accepted)
+    curve, note = _curve(site, cells, ages_days, lowered=to_come) if accepted else (None, "")
     drawn = measured or curve is not None
     return visit.page(
         "sample.html",
@@ -87,8 +88,13 @@ def read_search(form: Form) -> search.Search:
     )
 
 
-def _curve(site: Site, cells: Row, ages_days: list[float]) -> tuple[pd.DataFrame | None, str]:
-    """Return what the champion expects of this mix, at the ages where it has grounds to say."""
+def _curve(
+    site: Site, cells: Row, ages_days: list[float], *, lowered: bool
+) -> tuple[pd.DataFrame | None, str]:
+    """Return what the champion expects of this mix, at the ages where it has grounds to say.
+
+    An alarm lowers it while it still predicts a break. After that it is a yardstick of sound fill.
+    """
     ages = np.union1d(np.linspace(min(1, *ages_days), max(ages_days), CURVE_POINTS), ages_days)
     mixes = pd.DataFrame([cells] * len(ages)).assign(age_days=ages)
     if "cast_date" in mixes:
@@ -96,6 +102,8 @@ def _curve(site: Site, cells: Row, ages_days: list[float]) -> tuple[pd.DataFrame
     mixes = mixes.reindex(columns=list(dict.fromkeys([*mixes, *site.settings.inputs])))
     try:
         served = champion.serving(site)
+        if served.loss_fraction and not lowered:
+            served = replace(served, model=champion.load(site, served.model_id), note="")
         curve = champion.predict(site, mixes, served).assign(age_days=ages)
     except champion.DamagedModel as error:
         return None, str(error)

@@ -70,7 +70,7 @@ def answer_value(visit: QA, value_id: RecordId) -> Response:
                 visit.server.wake()
                 return visit.redirect(f"/results/values/{new_id}", "The correction is in use.")
         elif form.ok:
-            done = _answer(visit, [value_id], record)
+            done = _answer(visit, _with_its_break(visit, value_id), record)
             return visit.redirect(f"/results/values/{value_id}", f"It has been {done}.")
     return value_page(visit, value_id)
 
@@ -85,6 +85,15 @@ def _answer(visit: Visit, value_ids: list[int], record: dict[str, str]) -> str:
         raise StopewatchError("Choose whether to release or reject.")
     visit.server.wake()
     return "rejected" if action == "reject" else "released"
+
+
+def _with_its_break(visit: Visit, value_id: int) -> list[int]:
+    """A planned break may list several specimens, which are cancelled or restored together."""
+    with warehouse.reading(visit.site.database) as db:
+        value = found(search.value(db, value_id), "value")
+        others = search.sample(db, value["sample_key"]) if value["state"] == "pending" else []
+    alike = ("state", "status", "age_days")
+    return [o["value_id"] for o in others if all(o[k] == value[k] for k in alike)] or [value_id]
 
 
 def _changes(visit: Visit, value_id: int) -> Row:
