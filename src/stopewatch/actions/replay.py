@@ -13,6 +13,9 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.files import write_whole
 from stopewatch.domain.progress import progress
 from stopewatch.domain.site import Site
+from stopewatch.modelling.model import CURVE
+from stopewatch.modelling.recipes import parse
+from stopewatch.modelling.tournament import BLEND
 from stopewatch.monitoring.assessment import samples_of
 from stopewatch.monitoring.replay import Replay
 from stopewatch.monitoring.timeline import with_times
@@ -32,6 +35,8 @@ def replay(site: Site, retrain_every_days: int, recipes: Sequence[str] = ()) -> 
     """`recipes` stand in for the site's own, to make a long history quick."""
     settings = site.settings
     if recipes:
+        for name in set(recipes) - {CURVE, BLEND}:
+            parse(name)
         training = settings.training.model_copy(update={"recipes": tuple(recipes)})
         settings = settings.model_copy(update={"training": training})
     values = with_times(load_values(site, EVERY_STATE))

@@ -76,7 +76,8 @@ def accept_reference(
 
     days = since and since.date(), until and until.date()
     count = alarms.accept_reference(open_site(folder), *days, who=who, reason=reason)
-    return Reply(f"The reference period now holds {count} samples.", {"samples": count})
+    text = f"The reference now holds {count} samples. Later ones are compared with them."
+    return Reply(text, {"samples": count})
 
 
 @command()

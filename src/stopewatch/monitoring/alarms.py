@@ -13,7 +13,7 @@ from stopewatch.modelling.model import StrengthModel
 from stopewatch.monitoring.chart import BREAKS, chart_points, run_chart, tamed
 from stopewatch.monitoring.episode import Episode, fit_episode, latest_level
 from stopewatch.monitoring.scores import is_history, log_error
-from stopewatch.monitoring.timeline import Span, date_at
+from stopewatch.monitoring.timeline import Span, date_at, is_dated
 
 Kind = Literal["strength_loss", "strength_gain"]
 Answer = Literal["learn", "exclude"]
@@ -43,10 +43,13 @@ class Alarm:
     answer: Answer | None = None
 
     @property
+    def covered_until(self) -> float:
+        """How far an answer reaches. Samples cast later are judged afresh."""
+        return self.episode.span.until or self.seen
+
+    @property
     def covered(self) -> Span:
-        """What an answer speaks for. Samples cast later are judged afresh."""
-        span = self.episode.span
-        return Span(span.since, self.seen if span.until is None else span.until)
+        return Span(self.episode.span.since, self.covered_until)
 
 
 @dataclass(frozen=True)
@@ -60,11 +63,13 @@ def raise_alarm(
     scored: pd.DataFrame, alarms: Sequence[Alarm], fresh: pd.Series, settings: Settings
 ) -> Alarm | None:
     """Return the first alarm that the `fresh` tests raise. It has yet to be followed."""
-    waiting = {alarm.kind for alarm in alarms if alarm.answer is None}
-    if "strength_loss" in waiting:
+    waiting = [alarm for alarm in alarms if alarm.answer is None]
+    if any(alarm.kind == "strength_loss" for alarm in waiting):
         return None
-    found = []
-    for breaks in BREAKS:
+    # Where a gain is still going on, a fall may be only its end.
+    rising = {alarm.breaks for alarm in waiting if alarm.episode.span.until is None}
+    alarms, found = background(alarms, "strength_loss"), []
+    for breaks in (name for name in BREAKS if name not in rising):
         points = charted(scored.assign(fresh=fresh), alarms, breaks, settings)
         # The last point always counts: rejecting an earlier value can be what tips it over.
         due = points["on_arrival"] & (points["fresh"] | (points.index == len(points) - 1))
@@ -72,10 +77,7 @@ def raise_alarm(
             continue
         signals = signals_of(points, alarms, breaks, int(due.argmax()), settings)
         if waiting:
-            # After a gain that nobody has accepted, a return to normal is no loss.
-            signals = signals.assign(
-                gain=0, loss=signals["loss"].clip(upper=-_served(points, settings))
-            )
+            signals = signals.assign(gain=0)
         rung = signals[signals[["loss", "gain"]].max(axis=1) >= 1]
         rung = rung[points.loc[rung.index, "on_arrival"]]
         if len(rung):
@@ -102,6 +104,7 @@ def follow(
 ) -> Alarm:
     """Bring an alarm up to date. Once it is answered, only its loss is."""
     if alarm.answer is None:
+        others = background(others, alarm.kind)
         points = charted(scored, others, alarm.breaks, settings)
         stretch = _stretches(points["time"], others)
         points = points[stretch >= _stretches(pd.Series([alarm.onset]), others)[0]]
@@ -117,6 +120,22 @@ def follow(
     is_over = alarm.episode.span.until is not None
     is_small = loss < settings.monitoring.smallest_change_pct / 100
     return replace(alarm, loss_fraction=0.0 if alarm.answer and (is_over or is_small) else loss)
+
+
+def background(alarms: Sequence[Alarm], kind: Kind) -> list[Alarm]:
+    """Return the alarms as the chart for `kind` heeds them.
+
+    A loss is measured from the level that the model knows, so it skips a gain that has come and
+    gone unanswered.
+    """
+    return [
+        replace(alarm, answer="exclude", lot=None)
+        if kind != alarm.kind == "strength_gain"
+        and alarm.answer is None
+        and alarm.episode.span.until is not None
+        else alarm
+        for alarm in alarms
+    ]
 
 
 def charted(
@@ -136,7 +155,10 @@ def signals_of(
     # A gain wastes binder only in production, with known mixes, and until the champion has
     # learned it. A loss must ring regardless.
     counts = points["cast_date"].notna() & points["in_range"].eq(True)
-    surplus = _served(points, settings).clip(lower=0).where(counts, 0)
+    served = log_error(points["ucs_mpa"], points["predicted_mpa"]).rolling(7).median()
+    surplus = (100 * served / settings.monitoring.smallest_change_pct).where(
+        counts & (served > 0), 0
+    )
     return signals.assign(gain=signals["gain"].clip(upper=surplus))
 
 
@@ -177,19 +199,14 @@ def _settled(alarms: Sequence[Alarm], points: pd.DataFrame) -> float:
     """Return the time up to which QA's answers, or the first training, have settled the level."""
     # A change that began in the last samples before the first champion is still news.
     older = points.loc[is_history(points), "time"].sort_values().iloc[:-20]
-    return float(max([0, *older.tail(1), *(a.covered.until for a in alarms if a.answer)]))
-
-
-def _served(points: pd.DataFrame, settings: Settings) -> pd.Series:
-    """Return how far the last few samples ran above their predictions, in smallest changes."""
-    error = log_error(points["ucs_mpa"], points["predicted_mpa"]).rolling(7, min_periods=1).median()
-    return error / (settings.monitoring.smallest_change_pct / 100)
+    return float(max([0, *older.tail(1), *(a.covered_until for a in alarms if a.answer)]))
 
 
 def _level_starts(alarm: Alarm) -> list[float]:
     span = alarm.episode.span
     if span.until is not None:
-        return [span.since, np.nextafter(span.until, np.inf) if span.until % 1 else span.until + 1]
+        after = span.until + 1 if is_dated(span.until) else np.nextafter(span.until, np.inf)
+        return [span.since, after]
     # A ramp's mean is above where it ends, so its last part gets a level of its own.
     late = [span.since + np.floor(2 / 3 * (alarm.raised - span.since))]
     return [span.since, *(late if alarm.episode.gradual else [])]

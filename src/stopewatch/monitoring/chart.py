@@ -13,6 +13,7 @@ from stopewatch.domain.settings.monitoring import Monitoring
 from stopewatch.modelling.arrays import Floats
 from stopewatch.monitoring.noise import Errors, Noise, lower_root, whiten
 from stopewatch.monitoring.scores import is_history, log_error
+from stopewatch.monitoring.timeline import is_dated
 
 FEWEST_SAMPLES = 12
 LONGEST_CHANGE_SAMPLES = 200
@@ -29,6 +30,8 @@ _LIMIT_SD = {2: 4.2, 4: 3.7, 6: 3.55, 12: 3.8, 20: 3.75, 50: 3.25, 100: 3.0}
 # Surplus binder costs money but harms nobody, so a gain needs more evidence.
 _GAIN_LIMIT = 1.25
 _UNDATED_SAMPLES_PER_DAY = 2
+# Undated results are mostly trials of new mixes, and a model is often a little off for a whole set.
+_SMALLEST_UNDATED_PCT = 10.0
 
 BREAKS = ("earliest", "target", "late")
 
@@ -41,7 +44,9 @@ def chart_points(scored: pd.DataFrame, breaks: str, target_age_days: float) -> p
     """
     # Without dates, an untried mix that breaks low shows a gap in the model, not a plant's fault.
     untried = scored["cast_date"].isna() & scored["on_arrival"] & scored["in_range"].eq(False)
-    by_age = scored[~untried].sort_values("age_days", kind="stable")
+    # Nor is it news that fill expected to be very weak was too soft to test.
+    soft = (scored["state"] == "too_soft") & (scored["predicted_mpa"] < 1.5 * scored["ucs_mpa"])
+    by_age = scored[~untried & ~soft].sort_values("age_days", kind="stable")
     later = by_age["age_days"] > by_age.groupby("sample_key")["age_days"].transform("min")
     share = by_age["age_days"] / target_age_days
     chosen = {"earliest": ~later, "target": later & share.between(0.75, 1.5)}
@@ -136,7 +141,8 @@ def _block(
     freedom = noise.degrees_of_freedom
     evidence = np.sqrt((freedom - 0.5) * np.log1p(step**2 * information / freedom))
     limit = settings.limit_scale * np.interp(n_changed, list(_LIMIT_SD), list(_LIMIT_SD.values()))
-    size = np.abs(np.expm1(step)) / (settings.smallest_change_pct / 100)
+    least = np.where(is_dated(onsets), 0, _SMALLEST_UNDATED_PCT)
+    size = 100 * np.abs(np.expm1(step)) / np.maximum(settings.smallest_change_pct, least)
     signal = np.sign(step) * evidence / limit
     signal *= (n_changed >= 2) & (n_changed <= LONGEST_CHANGE_SAMPLES)
     signal *= window.time[new, None] - onsets <= _LONGEST_CHANGE_DAYS

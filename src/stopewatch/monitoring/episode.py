@@ -72,7 +72,7 @@ def _best_shape(points: pd.DataFrame, per_sd: float, raised: float) -> tuple[Spa
 
     def boxed(column: Floats) -> Floats:
         running = np.append(0, np.cumsum(column))
-        return running[ends + 1] - running[starts, None]
+        return np.asarray(running[ends + 1] - running[starts, None])
 
     ended = np.append(new_lot[1:] - _ENDED_COST, 0)
     steps = _fit(boxed(total), boxed(count)) + new_lot[starts, None] + ended[ends]

@@ -45,7 +45,7 @@ class Errors:
 
     def covariance(self, pour_share: float, wander: float) -> Floats:
         always, by_pour, by_wander = self._terms
-        return always + pour_share * by_pour + wander * by_wander
+        return np.asarray(always + pour_share * by_pour + wander * by_wander)
 
     @cached_property
     def _terms(self) -> tuple[Floats, Floats, Floats]:

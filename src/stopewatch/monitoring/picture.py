@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.domain.settings import Settings
-from stopewatch.monitoring.alarms import Alarm, charted, signals_of
+from stopewatch.monitoring.alarms import Alarm, background, charted, signals_of
 from stopewatch.monitoring.chart import BREAKS
 
 _SHOWN_SAMPLES = 150
@@ -19,6 +19,7 @@ def chart_picture(
 ) -> dict[str, Any]:
     """Return lists with one entry per sample: the latest samples, or those around an alarm."""
     breaks = of.breaks if of else BREAKS[0]
+    alarms = background(alarms, of.kind) if of else alarms
     points = charted(scored, alarms, breaks, settings)
     first = max(len(points) - _SHOWN_SAMPLES, 0)
     is_before = pd.Series(True, index=points.index)

@@ -66,32 +66,34 @@ class Replay:
             scores = score(champion, new, self.scored)
             self.scored = pd.concat([self.scored, new.assign(**scores)])
         while not self.scored.empty:
-            waiting = [a.date + ANSWER_AFTER for a in self.alarms if a.answer is None and a.date]
+            waiting = [_due(alarm) for alarm in self.alarms if alarm.answer is None]
             today = min([night, *waiting])
             scored = self.scored[_by(self.scored, today)]
+            self._follow(scored, champion)
             fresh = ~_by(scored, self._charted_until)
             if raised := raise_alarm(scored, self.alarms, fresh, self.settings):
                 # Results looked at again after an answer cannot ring before it was given.
-                answered = [a.date + ANSWER_AFTER for a in self.alarms if a.answer and a.date]
+                answered = [_due(alarm) for alarm in self.alarms if alarm.answer]
                 self.alarms.append(replace(raised, date=max([raised.date or today, *answered])))
                 continue
-            self._follow_and_answer(scored, today, champion)
             if not waiting:
                 self._charted_until = today
             if today not in waiting:
                 return
+            self.alarms = [
+                replace(a, answer="learn") if _due(a) <= today else a for a in self.alarms
+            ]
 
     def retrain(self, night: date) -> None:
         decision, reason = self._decide(night)
         recipe = self.champion.recipe if self.champion else None
         self.decisions.append(Decided(night, decision, reason, recipe))
 
-    def _follow_and_answer(self, scored: pd.DataFrame, today: date, model: StrengthModel) -> None:
-        for i, alarm in enumerate(self.alarms):
-            if alarm.answer is None:
-                alarm = follow(alarm, scored, self.alarms, model, self.settings)
-                is_due = alarm.date and alarm.date + ANSWER_AFTER <= today
-                self.alarms[i] = replace(alarm, answer="learn") if is_due else alarm
+    def _follow(self, scored: pd.DataFrame, champion: StrengthModel) -> None:
+        self.alarms = [
+            alarm if alarm.answer else follow(alarm, scored, self.alarms, champion, self.settings)
+            for alarm in self.alarms
+        ]
 
     def _decide(self, night: date) -> tuple[str, str]:
         usable = for_training(self.training[_by(self.training, night)], self.alarms)
@@ -112,6 +114,10 @@ class Replay:
         verdict = judge(tournament, self.champion)
         self.champion, self._trained_on = verdict.model or self.champion, seen
         return verdict.decision, verdict.reason
+
+
+def _due(alarm: Alarm) -> date:
+    return (alarm.date or date.min) + ANSWER_AFTER
 
 
 def _nights(first: date, last: date, every_days: int) -> Iterator[date]:

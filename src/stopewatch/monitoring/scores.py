@@ -94,16 +94,16 @@ def _level_learned(model: StrengthModel, scored: pd.DataFrame, age_days: pd.Seri
     like_age = np.exp(-8 * np.nan_to_num(apart) ** 2) + 0.01
     # Where an earlier model was guessing, the difference is the new one's skill and not a level.
     weights = like_age / (recent["doubt"].to_numpy() ** 2 + 0.03**2)
-    return np.exp(weights @ log_ratio / weights.sum(axis=1))
+    return np.asarray(np.exp(weights @ log_ratio / weights.sum(axis=1)))
 
 
 def _held_out(model: StrengthModel, tests: pd.DataFrame) -> pd.DataFrame:
     """Return the held-out prediction of each test that the model was trained on; else NaN."""
-    numbers = model.held_out.filter(items=model.inputs).select_dtypes("number").columns
     # The inputs must match too: a corrected dose makes it another test.
-    same = ["sample_key", *numbers.intersection(tests.select_dtypes("number").columns)]
+    asked = model.curve.inputs.read(tests).assign(sample_key=tests["sample_key"].to_numpy())
+    same = list(asked)
     trained = model.held_out[[*same, *PREDICTED]].drop_duplicates(same)
-    return tests[same].merge(trained, how="left", on=same)[PREDICTED].set_axis(tests.index)
+    return asked.merge(trained, how="left", on=same)[PREDICTED].set_axis(tests.index)
 
 
 def _scatter(predicted: pd.DataFrame) -> Floats:

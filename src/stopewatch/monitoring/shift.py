@@ -24,8 +24,8 @@ def shift_p_value(reference: pd.Series, recent: pd.Series) -> float:
     before, after = reference.to_numpy(dtype=float), recent.to_numpy(dtype=float)
     low, high = np.quantile(before, [0.025, 0.975])
     margin = 1e-6 * max(abs(low), abs(high))
-    outside = [(x < low - margin) | (x > high + margin) for x in (before, after)]
-    p_spread = _more_often(*outside, _memory(before))
+    far_before, far_after = ((x < low - margin) | (x > high + margin) for x in (before, after))
+    p_spread = _more_often(far_before, far_after, _memory(before))
     return min(1.0, mean_p_value(before, after) / _MEAN_SHARE, p_spread / (1 - _MEAN_SHARE))
 
 
@@ -53,7 +53,7 @@ def _category_p_value(before: np.ndarray, after: np.ndarray) -> float:
 
 def _more_often(before: np.ndarray, after: np.ndarray, memory: float) -> float:
     """An exact one-sided test of two rates, on counts shrunk to their independent worth."""
-    if not after.any():
+    if after.mean() <= before.mean():
         return 1.0
     n_before, n_after = (_independent(len(x), memory) for x in (before, after))
     hits_before, hits_after = n_before * before.mean(), n_after * after.mean()

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from datetime import date
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 _UNIX_ORDINAL = date(1970, 1, 1).toordinal()
 # So small that no run of undated samples reaches the next day.
@@ -34,9 +36,12 @@ def ordinal(dates: pd.Series) -> pd.Series:
     return (dates - pd.Timestamp(0)).dt.days + float(_UNIX_ORDINAL)
 
 
+def is_dated(time: ArrayLike) -> NDArray[np.bool_]:
+    return np.asarray(np.mod(time, 1) == 0)
+
+
 def date_at(time: float) -> date | None:
-    """Return None for a time before the site's first dated sample."""
-    return date.fromordinal(int(time)) if time >= 1 else None
+    return date.fromordinal(int(time)) if is_dated(time) else None
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def range_check(values: pd.DataFrame, champion: StrengthModel, settings: Setting
     """Look at the latest tests, broken or due, that the champion was not trained on."""
     name, trained = "Trained range", champion.held_out
     # A break that is due at a new age matters once it is made.
-    counts = (values["state"] != "pending") | values["age_days"].isin(trained["age_days"])
+    counts = (values["state"] != "pending") | values["age_days"].isin(trained.get("age_days", []))
     tests = values[counts].drop_duplicates(["sample_key", "age_days"])
     known_on = tests["test_date"].where(tests["state"] != "pending", tests["cast_date"])
     order = tests.assign(known_on=known_on).sort_values(["known_on", "time", "sample_key"])

@@ -1,4 +1,4 @@
-"""An alarm in plain words: what changed, since when, by how much, where, and what changed with it."""
+"""An alarm in plain words: what changed, since when, by how much, where, and with what."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -91,8 +91,8 @@ def movement(reference: pd.Series, recent: pd.Series) -> str:
 
 def _suspects(earlier: pd.DataFrame, affected: pd.DataFrame, settings: Settings) -> list[str]:
     found = []
-    columns = [n for n in dict.fromkeys([*_RECORDED, *watched_columns(earlier, settings)])]
-    columns = [name for name in columns if name in earlier]
+    wanted = dict.fromkeys([*_RECORDED, *watched_columns(earlier, settings)])
+    columns = [name for name in wanted if name in earlier]
     for name in columns:
         before, after = earlier[name].dropna().tail(120), affected[name].dropna().head(40)
         if before.empty or after.empty:
@@ -100,9 +100,12 @@ def _suspects(earlier: pd.DataFrame, affected: pd.DataFrame, settings: Settings)
         title = settings.field(name).title
         if name in _RECORDED and (new := _came_in(before, after)):
             found.append(f"{title} {new} came in")
-        elif name != "binder_lot" and len(before) >= FEWEST_REFERENCE:
-            if shift_p_value(before, after) < _SUSPECT_SIGNIFICANCE / len(columns):
-                found.append(f"{title} {movement(before, after)}")
+        elif (
+            name != "binder_lot"
+            and len(before) >= FEWEST_REFERENCE
+            and shift_p_value(before, after) < _SUSPECT_SIGNIFICANCE / len(columns)
+        ):
+            found.append(f"{title} {movement(before, after)}")
     return found
 
 
@@ -116,7 +119,7 @@ def _came_in(before: pd.Series, after: pd.Series) -> str | None:
 
 def _when(span: Span, sample_keys: list[str]) -> str:
     since = date_at(span.since)
-    if since is None or span.since % 1:
+    if since is None:
         first, last = sample_keys[:1] or ["?"], sample_keys[-1:] or ["?"]
         return f"from {first[0]} " + ("on" if span.until is None else f"to {last[0]}")
     return f"cast since {since}" if span.until is None else f"cast {since} to {date_at(span.until)}"

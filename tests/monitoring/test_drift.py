@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.streams import SETTINGS, TrueModel, stream, timed_values
+
+from stopewatch.domain.settings import Settings
+from stopewatch.monitoring import watches
+from stopewatch.monitoring.assessment import samples_of
+from stopewatch.monitoring.drift import Reference, check_drift
+from stopewatch.monitoring.evidently_page import evidently_report
+from stopewatch.monitoring.shift import shift_p_value
+from stopewatch.simulation.plant import Shift
+
+
+def drift_of(plant, tests, samples=None, settings=SETTINGS):
+    samples = samples_of(timed_values(plant)) if samples is None else samples
+    return check_drift(samples, tests, Reference.provisional(tests), TrueModel(plant.law), settings)
+
+
+@pytest.mark.parametrize("repeats", [1, 2, 14])
+@pytest.mark.parametrize("kind", ["number", "three doses", "category"])
+def test_the_shift_test_keeps_its_size_when_neighbours_share_a_value(kind, repeats):
+    rng = np.random.default_rng(0)
+    draw = {
+        "number": lambda: rng.normal(size=220),
+        "three doses": lambda: rng.choice([4.5, 6, 8], size=220),
+        "category": lambda: rng.choice(["pit", "mill", "dam"], size=220),
+    }[kind]
+    columns = [pd.Series(draw().repeat(repeats)[:220]) for _ in range(200)]
+    assert np.mean([shift_p_value(c[:200], c[200:]) < 0.02 for c in columns]) <= 0.04
+
+
+@given(*[st.lists(st.integers(-3, 3), min_size=size, max_size=30) for size in (8, 4)])
+def test_a_p_value_is_a_probability_in_any_unit(before, after):
+    before, after = pd.Series(before, dtype=float), pd.Series(after, dtype=float)
+    p_value = shift_p_value(before, after)
+    assert 0 <= p_value <= 1
+    assert shift_p_value(1000 * before, 1000 * after) == pytest.approx(p_value)
+
+
+@pytest.mark.parametrize(("usual", "new"), [(42.5, 32.5), ("pit", "dam")])
+def test_a_constant_column_drifts_only_when_it_changes(usual, new):
+    assert shift_p_value(pd.Series([usual] * 100), pd.Series([usual] * 20)) == 1
+    assert shift_p_value(pd.Series([usual] * 100), pd.Series([usual] * 14 + [new] * 6)) < 0.001
+
+
+def test_a_shifted_oxide_is_found_before_its_samples_are_broken():
+    plant, tests = stream(1, shifts=[Shift("fe2o3_pct", 2, 123)])
+    assert "Fe₂O₃ (%)" in [column.title for column in drift_of(plant, tests).drifted]
+
+
+def test_the_reference_does_not_slide_to_absorb_an_old_shift():
+    plant, tests = stream(1, days=400, shifts=[Shift("fe2o3_pct", 2, 70)])
+    drift = drift_of(plant, tests)
+    assert drift.reference["cast_date"].max() == plant.date_of(59)
+    assert "Fe₂O₃ (%)" in [column.title for column in drift.drifted]
+
+
+def test_an_empty_column_and_a_first_ever_age_are_insufficient():
+    plant, tests = stream(2)
+    tests.loc[tests.index[-6:], "age_days"] = 56
+    drift = drift_of(plant, tests, samples_of(timed_values(plant)).assign(cao_pct=np.nan))
+    untested = [c.title for c in drift.columns if drift.verdict(c) == "insufficient"]
+    assert untested == ["CaO (%)", "Measured strength at 56 days (MPa)"]
+    assert watches.drift_check(drift).status == "ok"
+
+
+def test_too_few_samples_are_insufficient_and_not_ok():
+    assert watches.drift_check(drift_of(*stream(2, days=12))).status == "insufficient"
+
+
+def test_wider_replicates_and_missed_intervals_earn_a_watch():
+    _, tests = stream(3)
+    reference = Reference.provisional(tests)
+    assert watches.scatter_check(tests, reference, SETTINGS).status == "ok"
+    assert watches.coverage_check(tests).status == "ok"
+    tests.loc[tests.index[-25:], "spread_mpa"] *= 2.5
+    assert watches.scatter_check(tests, reference, SETTINGS).status == "watch"
+    assert watches.coverage_check(stream(3, stated=0.4)[1]).status == "watch"
+
+
+def test_evidently_gives_our_verdicts_and_shows_no_markup_from_the_lab():
+    markup = "<img src=x>"
+    columns = SETTINGS.model_dump()["columns"] | {"material_source": {"label": markup}}
+    plant, tests = stream(4, shifts=[Shift("so3_pct", 2, 110)])
+    samples = samples_of(timed_values(plant))
+    samples["material_source"] = np.where(samples.index < 250, "pit", "</script><b>dam")
+    samples["cao_pct"] = samples["cao_pct"].where(samples.index % 3 > 0)
+    drift = drift_of(plant, tests, samples.assign(sio2_pct=50.0), Settings(columns=columns))
+
+    report = evidently_report(drift, tests[:100], tests[-20:])
+    metrics = report.dict()["metrics"]
+    scores = [m["value"] for m in metrics if m["metric_name"].startswith("ValueDrift")]
+    assert scores == pytest.approx([column.p_value for column in drift.tested])
+    assert metrics[0]["value"]["count"] == len(drift.drifted) >= 2
+    html = report.get_html_str(as_iframe=False)
+    assert "Dataset Drift is detected" in html
+    assert markup not in html
+    assert "<b>dam" not in html
