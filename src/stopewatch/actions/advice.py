@@ -141,7 +141,7 @@ def _to_store(site: Site) -> dict[str, Any]:
     except StopewatchError as error:
         return {"problem": str(error), "at_risk": []}
     # A sample that was broken later is no longer waiting for anything.
-    waiting = made.samples[~(made.samples["break_age_days"] > made.age_days)]
+    waiting = made.samples[~(made.samples["last_break_days"] > made.age_days)]
     pours = roll_up(waiting.assign(pour=waiting["pour_id"].fillna(waiting["sample_key"])), ["pour"])
     at_risk = pours.loc[pours["at_risk"].astype(bool), _AT_RISK_COLUMNS]
     for name in ("cast_date", "due_date", "likely_date"):

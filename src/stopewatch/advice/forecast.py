@@ -17,7 +17,7 @@ LABEL = "A forecast, not a release: only a break at the specified age shows that
 IDENTITY = ["sample_id", "pour_id", "stope", "cast_date"]
 COLUMNS = [
     "sample_id", *PREDICTED, "p_target", "target_mpa", "age_days", "at_risk", "likely_age_days",
-    "likely_date", "pour_id", "stope", "cast_date", "due_date", "break_age_days", "break_mpa",
+    "likely_date", "pour_id", "stope", "cast_date", "due_date", "last_break_days", "last_break_mpa",
     "in_range", "note", KEY,
 ]  # fmt: skip
 
@@ -57,7 +57,9 @@ def forecast_samples(
     far = checks.far_outside(samples[inputs], model.held_out)
     samples["is_far"] = far.any(axis=1)
     breaks = _breaks(values, samples, model, combine)
-    updater = Updater(model, breaks)
+    # Nobody knows what to expect at such an age, so a break at it cannot be called weak or strong.
+    untested_age = checks.far_outside(breaks[["age_days"]], model.held_out).any(axis=1)
+    updater, unused = Updater(model, breaks[~untested_age]), breaks[untested_age]
     ages = sorted({*usual_ages(model.held_out), age_days})
     if samples["target_mpa"].isna().all():
         ages = [age_days]
@@ -65,9 +67,11 @@ def forecast_samples(
     last = breaks.sort_values("age_days").groupby(KEY).last().reindex(samples.index)
     table = samples.join(by_age[age_days]).assign(
         likely_age_days=_likely_age_days(by_age, age_days, samples["target_mpa"]),
-        break_age_days=last["age_days"],
-        break_mpa=last["ucs_mpa"].mask(last["too_soft"].eq(True)),
+        last_break_days=last["age_days"],
+        last_break_mpa=last["ucs_mpa"].mask(last["too_soft"].eq(True)),
         in_range=model.in_range(samples),
+        is_unused=samples.index.isin(unused[KEY]),
+        is_suspect=samples.index.isin(_plainly_weak(unused, updater)),
     )
     table = _with_caveats(table, last["too_soft"].eq(True), far)
     table["at_risk"] |= table["p_target"] < settings.at_risk_below
@@ -117,6 +121,20 @@ def _breaks(
     return tests[is_last | ~tests["too_soft"].astype(bool)].reset_index(drop=True)
 
 
+def _plainly_weak(unused: pd.DataFrame, updater: Updater) -> pd.Series:
+    """Return the samples whose unused break is too weak to ignore, unless a later one was used."""
+    last_used = unused[KEY].map(updater.breaks.groupby(KEY)["age_days"].max())
+    unused = unused[~(last_used > unused["age_days"])]
+    if unused.empty:
+        return unused[KEY]
+    tested = updater.serving.held_out["age_days"]
+    nearest = unused["age_days"].clip(tested.min(), tested.max())
+    usual_mpa = updater.serving.mean_mpa(unused.assign(age_days=nearest))
+    # Sound fill gains strength faster than in proportion to its age.
+    least_mpa = usual_mpa * np.minimum(unused["age_days"] / nearest, 1) / 2
+    return unused.loc[unused["too_soft"].astype(bool) | (unused["ucs_mpa"] < least_mpa), KEY]
+
+
 def _at(
     age_days: float, samples: pd.DataFrame, updater: Updater, confidence: float
 ) -> pd.DataFrame:
@@ -156,15 +174,19 @@ def _likely_age_days(
 
 
 def _with_caveats(table: pd.DataFrame, too_soft: pd.Series, far: pd.DataFrame) -> pd.DataFrame:
+    table.loc[table["is_suspect"], [*PREDICTED, "p_target", "likely_age_days"]] = np.nan
     unknown = table["predicted_mpa"].isna()
     table["note"] = ""
     table.loc[~table["in_range"], "note"] = "The mix is not quite like any that was tested."
+    table.loc[table["is_unused"], "note"] = "A break at an age new to the model was not used."
+    table.loc[table["is_suspect"], "note"] = "Very weak at an age new to the model: no forecast."
     for key in table.index[table["is_far"]]:
         names = ", ".join(map(title_of, far.columns[far.loc[key]]))
         outcome = "no forecast" if unknown[key] else "a rough forecast from its own break alone"
         table.loc[key, "note"] = f"{names} far outside the tested range: {outcome}."
-    table.loc[too_soft, "note"] = "Too soft to test at its last break; the strength is a guess."
+    table.loc[too_soft, "note"] = "Too soft to test at its last break; any figure is a guess."
     table.loc[too_soft & ~unknown, "lower_mpa"] = 0.0
+    table.loc[too_soft, "likely_age_days"] = np.nan
     # What cannot be forecast cannot be called safe.
     return table.assign(at_risk=too_soft | unknown)
 

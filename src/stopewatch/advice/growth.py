@@ -22,10 +22,10 @@ BENDS = np.geomspace(0.004, 0.08, 4)
 BEND_CENTRES = np.linspace(-3, 4.5, 6)
 # Prior mean and deviation of the model's weight, of how that changes where the model is less
 # sure, and of the two terms for a second early break.
-OTHER_MEANS = np.array([0.4, -0.15, 0, 0])
-OTHER_SDS = np.array([0.4, 0.15, 0.25, 0.15])
+OTHER_MEANS = np.array([0.85, -0.1, 0, 0])
+OTHER_SDS = np.array([0.45, 0.1, 0.25, 0.15])
 # Before any evidence, this much of an early surprise lasts; the belief counts for so many samples.
-CARRY_OVER, CARRY_OVER_SAMPLES = 0.8, 6
+CARRY_OVER, CARRY_OVER_SAMPLES = 0.5, 10
 # Scatter on the root scale grows as this power of strength: 0.5 is a fixed percentage.
 SPREAD_POWERS = np.linspace(-0.25, 0.75, 9)
 FAR_WIDENING = 2

@@ -6,14 +6,15 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from stopewatch.advice.region import Region, blends
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.model import StrengthModel
 
 FIRST_ROUND = 240
-ROUNDS = 6
-PER_ROUND = 60
+ROUNDS = 5
+PER_ROUND = 90
 PARENTS = 4
 # Pairs of neighbours that a mix's strength is averaged over, and how far off they lie at least
 # and at most, where each control's tested range is 1.
@@ -45,7 +46,22 @@ class Assurance:
         radius = np.clip(2 * self.region.distance(points), *NEIGHBOURHOOD)
         around = np.maximum(points + radius[:, None] * self._offsets[:, None, :], 0)
         mpa = self.own_mpa(np.vstack([points, *around])).reshape(-1, len(points))
-        return np.asarray(np.minimum(mpa[0], mpa[1:].mean(axis=0)))
+        rows = self.region.space.rows(points, self.age_days)
+        shown_mpa = self.model.mean_mpa(rows) * self._shown_share
+        return np.asarray(np.min([mpa[0], mpa[1:].mean(axis=0), shown_mpa], axis=0))
+
+    @cached_property
+    def _shown_share(self) -> float:
+        """The share of its prediction that a typical held-out test reached with that confidence.
+
+        With one sample of each mix, a model can mistake a sample's luck for the shape of the
+        curve, and so be too sure near a tested mix. Held-out errors cannot.
+        """
+        tests = self.model.held_out
+        tests = tests[(tests["ucs_mpa"] > 0) & (tests["predicted_mpa"] > 0)]
+        # By the median, since a mix held out of a corner was harder to predict than any inside.
+        sd = np.median(np.abs(np.log(tests["ucs_mpa"] / tests["predicted_mpa"]))) / ndtri(0.75)
+        return float(np.exp(-sd * ndtri(self.confidence)))
 
     @cached_property
     def _offsets(self) -> Floats:
@@ -69,8 +85,21 @@ def search(
     points, tried = corners[:0], pd.DataFrame({"objective": [], "assured_mpa": []})
     if not len(corners):
         return points, tried
-    ends = _promising(corners, assurance, objective, rng)
-    fresh = np.vstack([ends, blends(ends, corners, rng.uniform(size=FIRST_ROUND - len(ends)), rng)])
+    # The answer usually lies on an edge of the region, between two of its outermost mixes.
+    directions = rng.normal(size=(corners.shape[1], FIRST_ROUND // 2))
+    outermost = corners[np.unique((corners / region.widths @ directions).argmax(axis=0))]
+    promising = _promising(np.vstack([outermost, rng.permutation(corners)]), assurance, objective)
+
+    def towards(starts: Floats, ends: Floats, count: int, most: float = 1) -> Floats:
+        return blends(starts, ends, most * rng.uniform(size=count), rng)
+
+    fresh = np.vstack(
+        [
+            promising,
+            towards(promising, outermost, FIRST_ROUND // 2),
+            towards(outermost, outermost, FIRST_ROUND // 2),
+        ]
+    )
     for round_ in range(ROUNDS + 2):
         fresh = region.supported(fresh)
         if len(fresh):
@@ -79,18 +108,15 @@ def search(
             tried = pd.concat([tried, pd.DataFrame(scores)], ignore_index=True)
         if tried.empty:
             break
-        if round_ >= ROUNDS:
+        best, parents = points[front(tried)], points[_best(tried, target_mpa)]
+        if round_ < ROUNDS:
+            step, count = 0.5 * 0.6**round_, PER_ROUND // 4
+            moves = [(outermost, step), (best, 2 * step), (parents, 1)]
+            near = [towards(parents, ends, count, most) for ends, most in moves]
+            fresh = np.vstack([*near, _crossings(points, tried, target_mpa, rng)])
+        else:
             # Last, fill the gaps between the best mixes of every strength, for the cost curve.
-            best = points[front(tried)]
-            fresh = blends(best, best, rng.uniform(size=2 * PER_ROUND), rng)
-            continue
-        parents = points[_best(tried, target_mpa)]
-        towards = np.vstack([ends, points[front(tried)]])
-        shares = 0.6**round_ * rng.uniform(size=PER_ROUND * 2 // 3) ** 2
-        between = rng.uniform(size=PER_ROUND // 3)
-        fresh = np.vstack(
-            [blends(parents, towards, shares, rng), blends(parents, parents, between, rng)]
-        )
+            fresh = towards(best, best, PER_ROUND)
     return points, tried
 
 
@@ -103,17 +129,29 @@ def front(tried: pd.DataFrame) -> pd.Index:
 
 
 def _promising(
-    corners: Floats,
-    assurance: Assurance,
-    objective: Callable[[Floats], Floats],
-    rng: np.random.Generator,
+    corners: Floats, assurance: Assurance, objective: Callable[[Floats], Floats]
 ) -> Floats:
-    """Return the outermost corners, and those that give most strength for their cost."""
-    directions = rng.normal(size=(corners.shape[1], FIRST_ROUND // 4))
-    outermost = corners[np.unique((corners / assurance.region.widths @ directions).argmax(axis=0))]
-    some = np.vstack([outermost, rng.permutation(corners)[: 2 * FIRST_ROUND]])
+    """Return, of the first corners, those that give most strength for their cost."""
+    some = corners[: 2 * FIRST_ROUND]
     scores = pd.DataFrame({"objective": objective(some), "assured_mpa": assurance.own_mpa(some)})
-    return np.vstack([outermost, some[rng.permutation(front(scores))[: FIRST_ROUND // 4]]])
+    return np.asarray(some[front(scores)])
+
+
+def _crossings(
+    points: Floats, tried: pd.DataFrame, target_mpa: float, rng: np.random.Generator
+) -> Floats:
+    """Return the cheapest blends of a weak mix and a strong one that should just reach the target."""
+    best = tried.loc[front(tried)].reset_index(names="row")
+    passes = best["assured_mpa"] >= target_mpa
+    pairs = best[~passes].merge(best[passes], how="cross", suffixes=("", "_strong"))
+    rise_mpa = pairs["assured_mpa_strong"] - pairs["assured_mpa"]
+    pairs["share"] = (target_mpa - pairs["assured_mpa"]) / rise_mpa
+    cost = pairs["objective"] + pairs["share"] * (pairs["objective_strong"] - pairs["objective"])
+    pairs = pairs.loc[cost.nsmallest(PER_ROUND // 4).index]
+    # Strength is not quite linear along the way, so the shares are spread a little.
+    share = np.minimum(pairs["share"].to_numpy() * rng.uniform(0.95, 1.2, len(pairs)), 1)
+    weak, strong = points[pairs["row"].to_numpy()], points[pairs["row_strong"].to_numpy()]
+    return np.asarray(weak + share[:, None] * (strong - weak))
 
 
 def _best(tried: pd.DataFrame, target_mpa: float) -> pd.Index:

@@ -1,0 +1,51 @@
+"""Simulated plants and campaigns with a quick model, fitted once for all of advice's tests."""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from stopewatch.domain.settings.training import Training
+from stopewatch.modelling.tournament import hold_tournament
+from stopewatch.simulation.laws import Law
+from stopewatch.simulation.plant import simulate
+
+LAW = Law.draw(4)
+
+
+def fitted(tests, inputs, recipe="curve"):
+    tournament = hold_tournament(tests, inputs, Training(recipes=(recipe,)))
+    return tournament.model(tournament.candidates[0])
+
+
+@cache
+def plant():
+    """A plant, its values with sample keys, and a model of what was known by day 100."""
+    simulated = simulate(4, days=200)
+    values = simulated.values.assign(sample_key=simulated.values["sample_id"])
+    return simulated, values, fitted(simulated.tests(100), simulated.inputs)
+
+
+def mixes(**levels):
+    return pd.DataFrame(product(*levels.values()), columns=list(levels), dtype=float)
+
+
+def broken(table, ages=(7, 28), scatter=0.04, factor=1.0):
+    """Break each mix at each age, with a sample's scatter shared by its ages."""
+    rng = np.random.default_rng(0)
+    samples = table.assign(
+        sample_key=[f"M{number}" for number in range(len(table))],
+        own=factor * np.exp(scatter * rng.normal(size=len(table))),
+    )
+    tests = samples.merge(pd.DataFrame({"age_days": np.array(ages, float)}), how="cross")
+    noise = np.exp(scatter / 3 * rng.normal(size=len(tests)))
+    return tests.assign(
+        ucs_mpa=LAW.strength_mpa(tests) * tests.pop("own") * noise, state="measured"
+    )
+
+
+@cache
+def campaign(recipe="curve"):
+    tests = broken(mixes(binder_pct=[4, 6, 8, 10], solids_pct=[72, 74, 76, 78]))
+    return fitted(tests, ["binder_pct", "solids_pct", "age_days"], recipe)
