@@ -1,15 +1,14 @@
 """False alarms and delays on simulated plants, with Evidently's defaults on the same streams.
 
-    python benchmarks/alarms.py [CASE ...]
+    python benchmarks/alarms.py [CASE[=PLANTS] ...]
 
-The cases are stable, rough, step, oxide and slow. Each plant casts 2 samples a day, with 10%
-scatter between them and 3 specimens at 7 and 28 days. It is run through the functions that
-`monitor` and `replay` use, with the strength-curve model as the only recipe. The limits were
-set on Gaussian noise, with no strength law and none of these seeds.
+The cases are stable, rough, step, oxide, nightly and slow. Each plant casts 2 samples a day, with
+10% scatter between them and 3 specimens at 7 and 28 days. It is run through the functions
+that `monitor` and `replay` use, with the strength-curve model as the only recipe. The limits were
+set on random noise, with no strength law and none of these seeds.
 """
 
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,16 +43,17 @@ class Plant:
         values = with_times(values.assign(sample_key=values["sample_id"], value_id=values.index))
         return cls(simulated, values, Replay.of(values[values["state"] == "measured"], SETTINGS))
 
-    def night(self, day: int, *, retrain: bool = False) -> None:
-        today = self.simulated.date_of(day).date()
-        self.history.monitor_until(today)
-        if retrain:
-            self.history.retrain(today)
+    def night(self, day: int) -> None:
+        self.history.monitor_until(self.simulated.date_of(day).date())
+
+    def retrain(self, day: int) -> None:
+        self.history.retrain(self.simulated.date_of(day).date())
 
     def settle(self) -> "Plant":
         """Train twice before the fault. A false alarm so far is left to be answered as usual."""
         for day in (FIRST_TRAINING_DAY, FAULT_DAY - 10):
-            self.night(day, retrain=True)
+            self.night(day)
+            self.retrain(day)
         return self
 
     def flags(self, day: int) -> dict[str, bool]:
@@ -96,20 +96,21 @@ def defaults(nights: list[dict[str, bool]], when: str) -> str:
     return f"drift on {share['stored']:.0%} of {when} ({share['samples']:.0%} by sample)"
 
 
-def unchanged(name: str, plants: int, years: int, **options) -> Iterator[list[str]]:
+def unchanged(name: str, plants: int, years: int, **options) -> list[str]:
     nights, alarms = [], []
     for seed in range(plants):
         last_day = FIRST_TRAINING_DAY + 365 * years
         plant = Plant.of(seed, days=last_day + 1, **options)
-        plant.night(FIRST_TRAINING_DAY, retrain=True)
+        plant.retrain(FIRST_TRAINING_DAY)
         for day in range(FIRST_TRAINING_DAY + 15, last_day, 15):
             plant.night(day)
             nights.append(plant.flags(day))
-            plant.night(day, retrain=(day - FIRST_TRAINING_DAY) % 90 == 0)
+            if (day - FIRST_TRAINING_DAY) % 90 == 0:
+                plant.retrain(day)
         plant.night(last_day)
         alarms += plant.history.alarms
     gains = sum(alarm.kind == "strength_gain" for alarm in alarms)
-    yield [
+    return [
         f"{name}: {plants} plants of {years} years, retrained every 90 days",
         f"{len(alarms) / (plants * years):.2f} alarms a year ({len(alarms)}, of which {gains} "
         f"gains); watch on {np.mean([n['watch'] for n in nights]):.1%} of {len(nights)} nights",
@@ -117,17 +118,17 @@ def unchanged(name: str, plants: int, years: int, **options) -> Iterator[list[st
     ]
 
 
-def stable() -> Iterator[list[str]]:
-    yield from unchanged("Stable", plants=8, years=3)
+def stable(plants: int = 8) -> list[str]:
+    return unchanged("Stable", plants, years=3)
 
 
-def rough() -> Iterator[list[str]]:
+def rough(plants: int = 4) -> list[str]:
     name = "Pours share 6%, the level wanders by 4%, weekly XRF"
     options = {"scatter": 0.07, "pour_scatter": 0.06, "wander": 0.04, "analysis_days": 7}
-    yield from unchanged(name, plants=4, years=2, **options)
+    return unchanged(name, plants, years=2, **options)
 
 
-def step(plants: int = 48) -> Iterator[list[str]]:
+def step(plants: int = 48) -> list[str]:
     delays, named, sizes, nights = [], [], [], []
     for seed in range(100, 100 + plants):
         plant = Plant.of(seed, days=FAULT_DAY + 40, losses=[Loss(0.15, FAULT_DAY)]).settle()
@@ -140,7 +141,7 @@ def step(plants: int = 48) -> Iterator[list[str]]:
         delays.append(2 * ((alarm.date - since).days + 1) if alarm else np.inf)
         named.append(bool(alarm) and alarm.lot == plant.values["binder_lot"].iloc[-1])
         sizes += [alarm.loss_fraction] if alarm else []
-    yield [
+    return [
         f"15% loss: {plants} plants, last retrained 10 days before it",
         f"alarm after a median of {np.median(delays):g} tested samples (9 in 10 by "
         f"{np.quantile(delays, 0.9, method='higher'):g}); a week on, the lot is named in "
@@ -149,7 +150,7 @@ def step(plants: int = 48) -> Iterator[list[str]]:
     ]
 
 
-def oxide(plants: int = 20) -> Iterator[list[str]]:
+def oxide(plants: int = 20) -> list[str]:
     delays, alarms, nights = [], 0, []
     for seed in range(200, 200 + plants):
         shift = Shift(list(OXIDES)[seed % len(OXIDES)], 2 * (-1) ** seed, FAULT_DAY)
@@ -163,7 +164,7 @@ def oxide(plants: int = 20) -> Iterator[list[str]]:
         nights.append(plant.flags(FAULT_DAY + 16))
         plant.night(FAULT_DAY + 39)
         alarms += bool(plant.first_loss_alarm())
-    yield [
+    return [
         f"An oxide shifts by 2 standard deviations: {plants} plants",
         f"watch after a median of {np.median(delays):g} samples (at most {max(delays):g}); "
         f"{alarms} loss alarms in 40 days",
@@ -175,11 +176,12 @@ def slow_loss(seeds: range, every_days: int) -> list[str]:
     loss, reached, nights = Loss(0.15, FAULT_DAY, ramp_days=90), [], []
     for seed in seeds:
         plant = Plant.of(seed, days=FAULT_DAY + 100, losses=[loss]).settle()
-        for day in range(FAULT_DAY, FAULT_DAY + 100, every_days):
+        # Until the first weak sample is broken, retraining has nothing to absorb.
+        for day in range(FAULT_DAY + 7, FAULT_DAY + 100, every_days):
             plant.night(day)
             if alarm := plant.first_loss_alarm():
                 break
-            plant.night(day, retrain=True)
+            plant.retrain(day)
         # The loss in the fill being poured on that day, a week ahead of the one being tested.
         rang = (alarm.date - plant.simulated.first_day.date()).days if alarm else np.inf
         reached.append(float(loss.on(np.array([min(rang, 10**6)]))[0]))
@@ -193,15 +195,18 @@ def slow_loss(seeds: range, every_days: int) -> list[str]:
     ]
 
 
-def slow() -> Iterator[list[str]]:
-    yield slow_loss(range(300, 306), every_days=1)
-    yield slow_loss(range(400, 416), every_days=10)
+def nightly(plants: int = 8) -> list[str]:
+    return slow_loss(range(300, 300 + plants), every_days=1)
 
 
-CASES = {case.__name__: case for case in (stable, rough, step, oxide, slow)}
+def slow(plants: int = 16) -> list[str]:
+    return slow_loss(range(400, 400 + plants), every_days=10)
+
+
+CASES = {case.__name__: case for case in (stable, rough, step, oxide, nightly, slow)}
 
 if __name__ == "__main__":
     print("| Simulated case | Stopewatch | Evidently's defaults, any column |\n|---|---|---|")
-    for name in [name for name in sys.argv[1:] if name in CASES] or CASES:
-        for row in CASES[name]():
-            print(f"| {' | '.join(row)} |", flush=True)
+    asked = [word.split("=") for word in sys.argv[1:] if word.split("=")[0] in CASES]
+    for name, *plants in asked or [[name] for name in CASES]:
+        print(f"| {' | '.join(CASES[name](*map(int, plants)))} |", flush=True)

@@ -88,6 +88,13 @@ def test_an_open_alarm_is_not_raised_again_and_its_loss_keeps_up():
     assert followed(plant, tests, 118, early).loss_fraction == pytest.approx(0.4, abs=0.06)
 
 
+def test_a_deeper_loss_after_a_recovery_lowers_predictions_further():
+    plant, tests = stream(4, days=200, losses=[Loss(0.25, 65, until_day=110), Loss(0.45, 188)])
+    alarm = followed(plant, tests, 199)
+    assert date_at(alarm.episode.span.until) == plant.date_of(109).date()
+    assert 0.35 < alarm.loss_fraction < 0.5
+
+
 def test_an_alarm_names_its_onset_size_pours_lot_and_changed_input():
     plant, tests = stream(5, losses=[Loss(0.25, 95)], shifts=[Shift("sio2_pct", 3, 95)])
     alarm, values = followed(plant, tests, 129), timed_values(plant)

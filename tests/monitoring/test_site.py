@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pandas as pd
 import pytest
+from support.intake import Lab
 from support.monitored import Monitored
 
 from stopewatch import warehouse
@@ -67,6 +68,10 @@ def test_with_no_champion_the_status_is_insufficient_and_there_is_a_report(tmp_p
     found = Monitored.made_from(tmp_path, PLANT.csv(8)).monitor()
     assert (found.status, found.alarms) == ("insufficient", [])
     assert "no champion" in found.report.read_text()
+
+
+def test_a_site_with_no_results_is_insufficient(tmp_path):
+    assert Monitored(Lab(tmp_path).site).monitor().status == "insufficient"
 
 
 def test_a_prediction_is_made_once_by_the_champion_that_stood(trained):
@@ -157,7 +162,8 @@ def test_rejecting_the_values_behind_an_alarm_ends_the_lowering(alarmed):
 def test_specimens_too_soft_to_test_count_as_a_loss(trained):
     values = simulate(11, days=130).until(70)[list(COLUMNS)].astype({"ucs_mpa": object})
     values.loc[values["test_date"].between(*map(PLANT.date_of, (67, 70))), "ucs_mpa"] = "too soft"
-    trained.ingest(csv(values))
+    # The lab's own columns must not be mistaken for the chart's.
+    trained.ingest(csv(values.assign(loss="none", scatter="low", time="10:30")))
     assert [alarm["kind"] for alarm in trained.monitor().alarms] == ["strength_loss"]
 
 

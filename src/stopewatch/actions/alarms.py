@@ -75,7 +75,7 @@ def accept_reference(
 
     Without `until` the period ends with the latest sample; without `since` it goes back 120.
     """
-    times = samples_of(with_times(load_values(site, EVERY_STATE)))["time"].sort_values()
+    times = samples_of(with_times(load_values(site, EVERY_STATE)))["plant_time"].sort_values()
     if since or until:
         # Undated samples come before day 1.
         times = times[

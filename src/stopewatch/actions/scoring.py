@@ -28,7 +28,7 @@ def score_new_results(site: Site) -> None:
     test_number = new.groupby(same_test, dropna=False, sort=False).ngroup()
     earlier = broken_tests(values[values["batch_id"].notna()], inputs)
     tests = new[~test_number.duplicated()].reset_index(drop=True)
-    scores = score(model, tests, earlier.sort_values("time", kind="stable"))
+    scores = score(model, tests, earlier.sort_values("plant_time", kind="stable"))
     per_value = scores.iloc[test_number].assign(value_id=new["value_id"].to_numpy())
     with warehouse.transaction(site.database) as db:
         predictions.add(db, model_id, per_value)
@@ -39,6 +39,6 @@ def scored_values(site: Site) -> pd.DataFrame:
     values = load_values(site, EVERY_STATE)
     with warehouse.reading(site.database) as db:
         stored = predictions.load(db)
-    # A lab's own undeclared column may happen to be called `scatter` or `time`.
+    # A lab's own undeclared column may happen to be called `scatter`.
     values = values.drop(columns=stored.columns.drop("value_id"), errors="ignore")
     return with_times(values.merge(stored, how="left", on="value_id"))

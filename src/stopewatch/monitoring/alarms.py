@@ -21,6 +21,8 @@ Answer = Literal["learn", "exclude"]
 # The charts of later breaks repeat most of the first one's evidence, so they must show more.
 _LATER_LIMIT = 1.12
 _MOST_LOSS = 0.95
+# Some labs record one lot name for a whole year, which must not all be lost to training.
+_LOT_LASTS_DAYS = 60
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def raise_alarm(
     point, signal, breaks, settled = min(found, key=lambda ring: ring[0]["broken"])
     is_loss = signal["loss"] >= 1
     onset = float(signal["loss_onset" if is_loss else "gain_onset"])
-    raised = max(float(point["time"]), onset)
+    raised = max(float(point["plant_time"]), onset)
     day = None if pd.isna(point["test_date"]) else point["test_date"].date()
     kind: Kind = "strength_loss" if is_loss else "strength_gain"
     return Alarm(kind, breaks, day, onset, raised, settled, raised, Episode(Span(onset), False, 0))
@@ -106,18 +108,24 @@ def follow(
     if alarm.answer is None:
         others = background(others, alarm.kind)
         points = charted(scored, others, alarm.breaks, settings)
-        stretch = _stretches(points["time"], others)
+        stretch = _stretches(points["plant_time"], others)
         points = points[stretch >= _stretches(pd.Series([alarm.onset]), others)[0]]
         sign = -1 if alarm.kind == "strength_loss" else 1
         episode = fit_episode(
             points, sign=sign, onset=alarm.onset, raised=alarm.raised, settled=alarm.settled
         )
-        seen = float(np.nanmax([alarm.raised, scored["time"].max(), _last_break(scored)]))
+        seen = float(np.nanmax([alarm.raised, scored["plant_time"].max(), _last_break(scored)]))
         alarm = replace(alarm, episode=episode, seen=seen, lot=_new_lot(points, episode.span))
     if alarm.kind == "strength_gain":
         return alarm
-    loss = _shortfall(alarm, scored, champion, settings)
-    is_over = alarm.episode.span.until is not None
+    span = alarm.episode.span
+    is_over = span.until is not None
+    # A second, deeper loss can raise no alarm while this one is open, so it must show here.
+    spans = [span, Span(alarm.covered_until)] if is_over else [span]
+    loss = max(
+        _shortfall(scored[each.holds(scored["plant_time"])], alarm.breaks, champion, settings)
+        for each in spans
+    )
     is_small = loss < settings.monitoring.smallest_change_pct / 100
     return replace(alarm, loss_fraction=0.0 if alarm.answer and (is_over or is_small) else loss)
 
@@ -149,7 +157,7 @@ def charted(
 def signals_of(
     points: pd.DataFrame, alarms: Sequence[Alarm], breaks: str, first: int, settings: Settings
 ) -> pd.DataFrame:
-    stretch, settled = _stretches(points["time"], alarms), _settled(alarms, points)
+    stretch, settled = _stretches(points["plant_time"], alarms), _settled(alarms, points)
     signals = run_chart(points, stretch, first=first, settled=settled, settings=settings.monitoring)
     signals[["loss", "gain"]] /= 1 if breaks == BREAKS[0] else _LATER_LIMIT
     # A gain wastes binder only in production, with known mixes, and until the champion has
@@ -169,7 +177,7 @@ def set_aside(tests: pd.DataFrame, alarms: Sequence[Alarm]) -> pd.Series:
         if alarm.answer == "exclude":
             # What was cast with a later lot, and not yet broken, is not known to be at fault.
             other_lot = tests["binder_lot"].notna() & (tests["binder_lot"] != alarm.lot)
-            aside |= alarm.covered.holds(tests["time"]) & ~(other_lot & bool(alarm.lot))
+            aside |= alarm.covered.holds(tests["plant_time"]) & ~(other_lot & bool(alarm.lot))
     return aside
 
 
@@ -179,10 +187,11 @@ def for_training(tests: pd.DataFrame, alarms: Sequence[Alarm]) -> TrainingSet:
     for alarm in alarms:
         span = alarm.episode.span
         if alarm.answer is None:
-            out |= span.holds(tests["time"])
+            out |= span.holds(tests["plant_time"])
         elif alarm.answer == "exclude" and alarm.lot:
             # Still charted, so that it rings again if the plant goes on using the lot.
-            out |= (tests["binder_lot"] == alarm.lot) & (tests["time"] >= span.since)
+            lasts = Span(span.since, alarm.covered_until + _LOT_LASTS_DAYS)
+            out |= (tests["binder_lot"] == alarm.lot) & lasts.holds(tests["plant_time"])
         elif alarm.answer == "learn":
             changes |= {date_at(time) for time in _level_starts(alarm)}
     waiting = sum(alarm.answer is None for alarm in alarms)
@@ -198,7 +207,7 @@ def for_training(tests: pd.DataFrame, alarms: Sequence[Alarm]) -> TrainingSet:
 def _settled(alarms: Sequence[Alarm], points: pd.DataFrame) -> float:
     """Return the time up to which QA's answers, or the first training, have settled the level."""
     # A change that began in the last samples before the first champion is still news.
-    older = points.loc[is_history(points), "time"].sort_values().iloc[:-20]
+    older = points.loc[is_history(points), "plant_time"].sort_values().iloc[:-20]
     return float(max([0, *older.tail(1), *(a.covered_until for a in alarms if a.answer)]))
 
 
@@ -219,30 +228,29 @@ def _stretches(times: pd.Series, alarms: Sequence[Alarm]) -> np.ndarray:
 
 def _last_break(scored: pd.DataFrame) -> float:
     dated = scored[scored["cast_date"].notna()]
-    return float(np.floor((dated["time"] + dated["age_days"]).max()))
+    return float(np.floor((dated["plant_time"] + dated["age_days"]).max()))
 
 
 def _new_lot(points: pd.DataFrame, span: Span) -> str | None:
-    lots = points.loc[span.holds(points["time"]), "binder_lot"].dropna().unique()
-    earlier = points.loc[points["time"] < span.since, "binder_lot"].dropna()
+    lots = points.loc[span.holds(points["plant_time"]), "binder_lot"].dropna().unique()
+    earlier = points.loc[points["plant_time"] < span.since, "binder_lot"].dropna()
     is_new = len(lots) == 1 and len(earlier) and (earlier == lots[0]).sum() <= 2
     return str(lots[0]) if is_new else None
 
 
 def _shortfall(
-    alarm: Alarm, scored: pd.DataFrame, champion: StrengthModel, settings: Settings
+    affected: pd.DataFrame, rang: str, champion: StrengthModel, settings: Settings
 ) -> float:
     """Return the loss against today's predictions, at whichever age has clearly lost most."""
-    affected = scored[alarm.episode.span.holds(scored["time"])]
     levels = [0.0]
     for breaks in BREAKS:
         points = chart_points(affected, breaks, settings.site.target_age_days).tail(60)
-        if len(points) < (1 if breaks == alarm.breaks else 5):
+        if len(points) < (1 if breaks == rang else 5):
             continue
         error = log_error(points["ucs_mpa"], champion.mean_mpa(points.drop(columns="cast_date")))
         local = error.rolling(5, center=True, min_periods=1).median()
         scatter = float(points["scatter"].median())
         level = latest_level(tamed(error, local, points["scatter"]), scatter)
         # Taking the lowest of several noisy levels would overstate the loss.
-        levels.append(level + (breaks != alarm.breaks) * scatter / np.sqrt(min(len(points), 30)))
+        levels.append(level + (breaks != rang) * scatter / np.sqrt(min(len(points), 30)))
     return min(float(-np.expm1(min(levels))), _MOST_LOSS)

@@ -53,9 +53,9 @@ def chart_points(scored: pd.DataFrame, breaks: str, target_age_days: float) -> p
     points = by_age[chosen.get(breaks, later & (share > 1.5))].drop_duplicates("sample_key")
     points = points.assign(
         error=log_error(points["ucs_mpa"], points["steady_mpa"]),
-        broken=points["time"] + points["age_days"].where(points["cast_date"].notna(), 0),
+        broken=points["plant_time"] + points["age_days"].where(points["cast_date"].notna(), 0),
     )
-    return points.sort_values(["broken", "time", "sample_key"], ignore_index=True)
+    return points.sort_values(["broken", "plant_time", "sample_key"], ignore_index=True)
 
 
 def run_chart(
@@ -91,14 +91,16 @@ def tamed(error: pd.Series, centre: pd.Series, scatter: pd.Series) -> pd.Series:
 def _errors(points: pd.DataFrame, stretch: Floats) -> Errors:
     recent = points["error"].groupby(stretch).rolling(25, min_periods=1).median().droplevel(0)
     dated = points["cast_date"].notna()
-    day = points["time"].where(dated, points["time"] + points.index / _UNDATED_SAMPLES_PER_DAY)
+    day = points["plant_time"].where(
+        dated, points["plant_time"] + points.index / _UNDATED_SAMPLES_PER_DAY
+    )
     # Where pours are not recorded, one day's samples are the likeliest to share a batch.
     pour = points["pour_id"].astype("str").fillna(day.astype("str"))
     columns = (
         tamed(points["error"], recent.sort_index(), points["scatter"]),
         *(points[name] for name in ("scatter", "doubt", "n_trained")),
         np.log(points["steady_mpa"]),
-        points["time"],
+        points["plant_time"],
         day,
         pd.factorize(pour)[0],
         stretch,

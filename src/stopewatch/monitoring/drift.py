@@ -28,17 +28,17 @@ class Reference:
     @classmethod
     def provisional(cls, tests: pd.DataFrame) -> "Reference":
         """Until QA accepts one: what the first champion was trained on, or the first samples."""
-        samples = tests.drop_duplicates("sample_key").sort_values("time")
-        first = samples["time"].head(PROVISIONAL_SAMPLES)
-        trained = samples.loc[is_history(samples), "time"]
+        samples = tests.drop_duplicates("sample_key").sort_values("plant_time")
+        first = samples["plant_time"].head(PROVISIONAL_SAMPLES)
+        trained = samples.loc[is_history(samples), "plant_time"]
         return cls(Span(0.0, float(max([0.0, *first.tail(1), *trained.tail(1)]))), False)
 
     def split(self, rows: pd.DataFrame, window_samples: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return the reference rows and the recent ones, in time order. None is in both."""
         # Keys made from a mix are hashes, so this shuffles a campaign that was sorted by mix.
-        rows = rows.sort_values(["time", "sample_key"])
-        inside = self.span.holds(rows["time"])
-        later = ~inside & (rows["time"] >= self.span.since)
+        rows = rows.sort_values(["plant_time", "sample_key"])
+        inside = self.span.holds(rows["plant_time"])
+        later = ~inside & (rows["plant_time"] >= self.span.since)
         if self.accepted:
             recent = rows[later].tail(window_samples)
         else:
@@ -131,7 +131,7 @@ def _strength_by_age(tests: pd.DataFrame, reference: Reference, window: int) -> 
     latest = tests.sort_values("value_id").tail(4 * window)["age_days"]
     columns = []
     for age_days in sorted(latest.value_counts().index[:_MOST_AGES]):
-        at_age = tests.loc[tests["age_days"] == age_days, ["sample_key", "time", "ucs_mpa"]]
+        at_age = tests.loc[tests["age_days"] == age_days, ["sample_key", "plant_time", "ucs_mpa"]]
         before, recent = reference.split(at_age.drop_duplicates("sample_key"), window)
         title = f"Measured strength at {age_days:g} days (MPa)"
         columns.append(Column.compare("target", title, before["ucs_mpa"], recent["ucs_mpa"]))

@@ -29,22 +29,22 @@ def fit_episode(
     points: pd.DataFrame, *, sign: int, onset: float, raised: float, settled: float
 ) -> Episode:
     """Refine the chart's `onset`, using every sample broken since the one cast at `raised`."""
-    points = points.sort_values("time", kind="stable")
+    points = points.sort_values("plant_time", kind="stable")
     local = points["error"].rolling(5, center=True, min_periods=1).median()
     error = tamed(points["error"], local, points["scatter"])
-    before = error[points["time"] < onset].tail(_BASELINE_SAMPLES)
+    before = error[points["plant_time"] < onset].tail(_BASELINE_SAMPLES)
     baseline = before.mean() if len(before) else 0.0
     scatter = points.loc[before.index, "scatter"].median()
     variance = max(np.nan_to_num(before.var()), np.nan_to_num(scatter / 2) ** 2, 1e-4)
 
-    first = int((points["time"] < onset).sum())
+    first = int((points["plant_time"] < onset).sum())
     near = slice(max(first - LONGEST_CHANGE_SAMPLES // 2, 0), first + _LONGEST_EPISODE_SAMPLES)
     tried = points.assign(error=error - baseline).iloc[near]
-    tried = tried[tried["time"] > settled]
-    if not (tried["time"] <= raised).any():
+    tried = tried[tried["plant_time"] > settled]
+    if not (tried["plant_time"] <= raised).any():
         return Episode(Span(onset), False, 0.0)
     span, gradual = _best_shape(tried, sign / np.sqrt(variance), raised)
-    change = latest_level(error[span.holds(points["time"])] - baseline, np.sqrt(variance))
+    change = latest_level(error[span.holds(points["plant_time"])] - baseline, np.sqrt(variance))
     return Episode(span, gradual, float(np.expm1(change)))
 
 
@@ -61,7 +61,7 @@ def latest_level(errors: pd.Series, scatter: float) -> float:
 
 def _best_shape(points: pd.DataFrame, per_sd: float, raised: float) -> tuple[Span, bool]:
     """Choose between a lasting step, one that has ended, and a ramp."""
-    by_time = points.groupby("time")
+    by_time = points.groupby("plant_time")
     times = by_time["error"].sum().index.to_numpy()
     total, count = per_sd * by_time["error"].sum().to_numpy(), by_time.size().to_numpy()
     lots = by_time["binder_lot"].last().ffill()

@@ -24,12 +24,13 @@ def chart_picture(
     first = max(len(points) - _SHOWN_SAMPLES, 0)
     is_before = pd.Series(True, index=points.index)
     if of:
-        is_before = points["time"] < of.episode.span.since
+        is_before = points["plant_time"] < of.episode.span.since
         first = min(first, max(int(is_before.sum()) - _SHOWN_SAMPLES // 3, 0))
         points, is_before = (x.head(first + _MOST_SHOWN_SAMPLES) for x in (points, is_before))
     usual = np.nan_to_num(points.loc[is_before, "error"].tail(_SHOWN_SAMPLES).median())
-    shown = points.join(signals_of(points, alarms, breaks, first, settings)).iloc[first:]
-    signals = shown[["loss", "gain"]].where(shown["on_arrival"], axis=0).round(3)
+    shown = points.iloc[first:]
+    signals = signals_of(points, alarms, breaks, first, settings).reindex(shown.index)
+    signals = signals[["loss", "gain"]].where(shown["on_arrival"], axis=0).round(3)
     dated = shown["cast_date"].notna().all()
     return {
         "breaks": breaks,
@@ -37,6 +38,8 @@ def chart_picture(
         "number": (shown.index + 1).tolist(),
         "error_pct": (100 * np.expm1(shown["error"] - usual)).round(1).tolist(),
         "on_arrival": shown["on_arrival"].tolist(),
-        "affected": of.episode.span.holds(shown["time"]).tolist() if of else [False] * len(shown),
+        "affected": of.episode.span.holds(shown["plant_time"]).tolist()
+        if of
+        else [False] * len(shown),
         **signals.astype(object).where(signals.notna(), None).to_dict("list"),
     }

@@ -13,7 +13,7 @@ _DAYS_PER_VALUE = 1e-7
 
 
 def with_times(values: pd.DataFrame) -> pd.DataFrame:
-    """Return the values in order of arrival, with each sample's `time`.
+    """Return the values in order of arrival, with each sample's `plant_time`.
 
     That is its cast date as an ordinal. An undated sample comes just after whatever came before it.
     One without an id either is a mix of a trial campaign, whose file may be sorted in any way, so
@@ -29,7 +29,7 @@ def with_times(values: pd.DataFrame) -> pd.DataFrame:
     file_arrived = arrived.groupby(values["file_id"], dropna=False).transform("first")
     arrived = arrived.where(values["sample_id"].notna(), file_arrived)
     first_arrived = arrived.groupby(values["sample_key"]).transform("first")
-    return values.assign(time=day.fillna(first_arrived))
+    return values.assign(plant_time=day.fillna(first_arrived))
 
 
 def ordinal(dates: pd.Series) -> pd.Series:

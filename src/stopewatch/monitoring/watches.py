@@ -51,7 +51,7 @@ def range_check(values: pd.DataFrame, champion: StrengthModel, settings: Setting
     counts = (values["state"] != "pending") | values["age_days"].isin(trained.get("age_days", []))
     tests = values[counts].drop_duplicates(["sample_key", "age_days"])
     known_on = tests["test_date"].where(tests["state"] != "pending", tests["cast_date"])
-    order = tests.assign(known_on=known_on).sort_values(["known_on", "time", "sample_key"])
+    order = tests.assign(known_on=known_on).sort_values(["known_on", "plant_time", "sample_key"])
     tests = order.tail(3 * settings.monitoring.window_samples)
     outside = champion.out_of_range(tests)
     is_new = ~tests["sample_key"].isin(trained["sample_key"])
@@ -101,7 +101,7 @@ def scatter_check(tests: pd.DataFrame, reference: Reference, settings: Settings)
     name = "Replicate scatter"
     relative = (tests["spread_mpa"] / tests["ucs_mpa"]).where(tests["ucs_mpa"] > 0)
     # The sample's latest test: a worn press or new moulds show in whatever is broken today.
-    by_sample = tests[["sample_key", "time"]].assign(relative=relative).dropna()
+    by_sample = tests[["sample_key", "plant_time"]].assign(relative=relative).dropna()
     by_sample = by_sample.drop_duplicates("sample_key", keep="last")
     window = settings.monitoring.window_samples
     before, recent = (side["relative"] for side in reference.split(by_sample, window))
@@ -118,7 +118,7 @@ def scatter_check(tests: pd.DataFrame, reference: Reference, settings: Settings)
 
 def set_aside_check(scored: pd.DataFrame, alarms: Sequence[Alarm]) -> list[Check]:
     """The chart skips what QA left out. While those are the newest results, say how they look."""
-    samples = scored.sort_values(["time", "age_days"]).drop_duplicates("sample_key").tail(6)
+    samples = scored.sort_values(["plant_time", "age_days"]).drop_duplicates("sample_key").tail(6)
     if samples.empty or not set_aside(samples, alarms).all():
         return []
     change = np.expm1(log_error(samples["ucs_mpa"], samples["predicted_mpa"]).median())

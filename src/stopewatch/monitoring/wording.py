@@ -28,12 +28,12 @@ def describe(
 ) -> Account:
     """`samples` includes those not yet broken, whose pours are as much at risk."""
     span, change = alarm.episode.span, alarm.episode.change_fraction
-    samples = samples.sort_values("time", kind="stable")
+    samples = samples.sort_values("plant_time", kind="stable")
     reach = alarm.covered if alarm.answer else span
-    affected = samples[reach.holds(samples["time"])]
+    affected = samples[reach.holds(samples["plant_time"])]
     points = chart_points(scored, alarm.breaks, settings.site.target_age_days)
-    measured = points[reach.holds(points["time"])].sort_values("time", kind="stable")
-    suspects = _suspects(samples[samples["time"] < span.since], measured, settings)
+    measured = points[reach.holds(points["plant_time"])].sort_values("plant_time", kind="stable")
+    suspects = _suspects(samples[samples["plant_time"] < span.since], measured, settings)
     names = {name: _distinct(affected, name) for name in ("sample_key", "pour_id", "stope")}
 
     lost = alarm.kind == "strength_loss"
