@@ -112,7 +112,7 @@ def files(folder, training):
     print(
         f"\nGeometric mean over the better rule: {means[0]:.3f}, and {means[1]:.3f} when the "
         f"champion was trained on the breaks. Over the model alone: {means[2]:.3f} and "
-        f"{means[3]:.3f}. The fixed ratio is the better of the ratio of means and the median ratio.\n"
+        f"{means[3]:.3f}. The fixed ratio is the ratio of means or the median, if better.\n"
     )
 
 

@@ -84,6 +84,12 @@ def test_a_tree_champions_step_between_tested_doses_is_not_taken_for_strength():
         assert LAW.strength_mpa(made.mix.row)[0] > target_mpa
 
 
+def test_a_tree_champion_is_not_given_28_days_of_strength_at_19():
+    trees = campaign("gb")
+    early = Designer(Plant(trees, trees.held_out), Brief(19, 1.8)).design()
+    assert early.mix.binder_kg > 1.04 * design(trees, 1.8).mix.binder_kg
+
+
 def test_an_untested_corner_of_the_bounding_box_is_not_used():
     table = mixes(binder_pct=np.arange(4, 10.1, 0.75), solids_pct=np.arange(72, 78.1, 0.75))
     two_arms = table[(table["solids_pct"] < 73) | (table["binder_pct"] > 9)]

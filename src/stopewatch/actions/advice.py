@@ -53,7 +53,7 @@ class Forecast:
 def forecast(
     site: Site, age_days: float | None = None, target_mpa: float | None = None
 ) -> Forecast:
-    """Forecast each sample not yet broken at that age; by default, the age of the site's targets."""
+    """Forecast each sample not yet broken at that age; by default, the site's target age."""
     settings, served = site.settings, champion.serving(site)
     age_days = settings.site.target_age_days if age_days is None else age_days
     with warehouse.reading(site.database) as db:

@@ -38,10 +38,10 @@ class Root:
     offset_mpa: float
 
     def of(self, mpa: Floats | pd.Series) -> Floats:
-        return np.sqrt(np.asarray(mpa, dtype=float) + self.offset_mpa)
+        return np.asarray(np.sqrt(np.asarray(mpa, dtype=float) + self.offset_mpa))
 
     def mpa(self, root: Floats) -> Floats:
-        return np.maximum(np.maximum(root, 0) ** 2 - self.offset_mpa, 0)
+        return np.asarray(np.maximum(np.maximum(root, 0) ** 2 - self.offset_mpa, 0))
 
 
 @dataclass(frozen=True)

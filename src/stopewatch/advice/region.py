@@ -150,7 +150,7 @@ class Region:
 def blends(starts: Floats, ends: Floats, shares: Floats, rng: np.random.Generator) -> Floats:
     """For each share, go that part of the way from a random start to a random end."""
     start, end = rng.choice(starts, len(shares)), rng.choice(ends, len(shares))
-    return start + shares[:, None] * (end - start)
+    return np.asarray(start + shares[:, None] * (end - start))
 
 
 def _alike(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from stopewatch.advice.ages import broken_at
 from stopewatch.advice.region import Region, blends
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.model import StrengthModel
@@ -47,8 +48,22 @@ class Assurance:
         around = np.maximum(points + radius[:, None] * self._offsets[:, None, :], 0)
         mpa = self.own_mpa(np.vstack([points, *around])).reshape(-1, len(points))
         rows = self.region.space.rows(points, self.age_days)
-        shown_mpa = self.model.mean_mpa(rows) * self._shown_share
-        return np.asarray(np.min([mpa[0], mpa[1:].mean(axis=0), shown_mpa], axis=0))
+        mean_mpa = sum(
+            weight * self.model.mean_mpa(rows.assign(age_days=age_days))
+            for age_days, weight in self._tested_ages.items()
+        )
+        shown_mpa = mean_mpa * self._shown_share
+        return np.asarray(np.minimum(np.minimum(mpa[0], mpa[1:].mean(axis=0)), shown_mpa))
+
+    @cached_property
+    def _tested_ages(self) -> dict[float, float]:
+        """Weigh the tested ages either side of an untested one, where a tree would take one."""
+        ages = self.model.held_out["age_days"]
+        before, after = ages[ages.between(0, self.age_days, "neither")], ages[ages > self.age_days]
+        if before.empty or after.empty or broken_at(ages, self.age_days).any():
+            return {self.age_days: 1}
+        share = np.log(self.age_days / before.max()) / np.log(after.min() / before.max())
+        return {before.max(): 1 - share, after.min(): share}
 
     @cached_property
     def _shown_share(self) -> float:
@@ -140,7 +155,7 @@ def _promising(
 def _crossings(
     points: Floats, tried: pd.DataFrame, target_mpa: float, rng: np.random.Generator
 ) -> Floats:
-    """Return the cheapest blends of a weak mix and a strong one that should just reach the target."""
+    """Return the cheapest blends of a weak and a strong mix that should just reach the target."""
     best = tried.loc[front(tried)].reset_index(names="row")
     passes = best["assured_mpa"] >= target_mpa
     pairs = best[~passes].merge(best[passes], how="cross", suffixes=("", "_strong"))

@@ -52,7 +52,8 @@ def next_trials(designer: Designer, count: int) -> pd.DataFrame:
     answers = np.where((margin >= 0).any(axis=1), cheapest, strongest)
     weight = np.bincount(answers, minlength=len(points))
 
-    chosen, free = [], np.ones(len(points), bool)
+    chosen: list[int] = []
+    free = np.ones(len(points), bool)
     while len(chosen) < count and free.any():
         total = np.diag(unknown) + scatter
         pick = int(np.where(free, weight @ unknown**2 / total, -1).argmax())

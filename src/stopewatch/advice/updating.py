@@ -143,7 +143,7 @@ class Updater:
         return new, np.linalg.solve(together + 0.01 * np.eye(len(new)), z)
 
     def _expected_mpa(self, rows: pd.DataFrame) -> Floats:
-        """Predict the mixes as a retrain would, so that when it last ran makes little difference."""
+        """Predict the mixes as a retrain would, so that it matters little when one last ran."""
         mean_mpa, (new, weights) = self._model.mean_mpa(rows), self._news
         if new.empty:
             return mean_mpa

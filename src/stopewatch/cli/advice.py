@@ -151,7 +151,7 @@ def explain(
     target_mpa: float | None,
     typed: Sequence[str],
 ) -> Reply:
-    """Show one prediction's SHAP breakdown and nearest tested mixes: of --set inputs, or in FILE."""
+    """Show the SHAP breakdown and nearest tested mixes of one mix, given by --set or in FILE."""
     from stopewatch.reports.advice import records
     from stopewatch.reports.advice_text import breakdown_text
 

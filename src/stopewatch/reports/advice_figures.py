@@ -22,7 +22,7 @@ def margins_figure(rows: pd.DataFrame, names: Sequence[str]) -> Figure:
     figure = figures.new_figure(10, 3.0)
     axes, x = figure.add_subplot(), np.arange(len(rows))
     share = rows[["predicted_mpa", "lower_mpa", "upper_mpa"]].div(rows["target_mpa"], axis=0)
-    colours = np.where(rows["at_risk"], figures.RED, figures.BLUE)
+    colours = [figures.RED if at_risk else figures.BLUE for at_risk in rows["at_risk"]]
     axes.vlines(x, share["lower_mpa"], share["upper_mpa"], colors=colours, lw=6, alpha=0.3)
     axes.scatter(x, share["predicted_mpa"], c=colours, s=22, zorder=3)
     axes.axhline(1, color=figures.INK, lw=1)
@@ -41,13 +41,13 @@ def cost_figure(settings: Settings, made: Designed) -> Figure:
     what = f"Cost ({settings.design.currency}" if priced else "Binder (kg"
     axes.plot(made.curve["assured_mpa"], made.curve[name], label="Cheapest supported mix")
     axes.axvline(made.brief.target_mpa, color=figures.RED, lw=1, ls="--", label="Target")
-    for label, mix, style in (
-        ("Designed", made.mix, {"marker": "o", "color": figures.GREEN}),
-        ("Strongest", made.strongest, {"marker": "o", "color": figures.AMBER}),
-        ("In use", made.in_use, {"marker": "s", "color": figures.INK}),
+    for label, mix, marker, colour in (
+        ("Designed", made.mix, "o", figures.GREEN),
+        ("Strongest", made.strongest, "o", figures.AMBER),
+        ("In use", made.in_use, "s", figures.INK),
     ):
         if mix:
-            axes.plot(mix.assured_mpa, getattr(mix, name), ls="", ms=7, label=label, **style)
+            axes.plot(mix.assured_mpa, getattr(mix, name), marker, color=colour, ms=7, label=label)
     axes.set_xlabel(f"Strength reached with {100 * made.brief.confidence:g}% confidence (MPa)")
     axes.set_ylabel(f"{what} per {made.basis})")
     axes.legend()

@@ -1,11 +1,11 @@
 """The engineer's pages: forecasts, one mix's prediction, mix design and the next trials."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from fastapi import APIRouter
 from fastapi.responses import Response
+from matplotlib.figure import Figure
 
 from stopewatch.actions import advice
 from stopewatch.actions.advice_mixes import Adviser, Trials
@@ -22,9 +22,6 @@ from stopewatch.reports import advice_figures
 from stopewatch.reports.figures import embedded
 from stopewatch.reports.spreadsheet import xlsx_bytes
 from stopewatch.web.visit import Viewer, Visit, download
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 router = APIRouter()
 
@@ -111,7 +108,7 @@ def trials(visit: Viewer) -> Response:
             made = adviser.trials(brief, None if count is None else round(count))
     if made and form.text("download"):
         return download(xlsx_bytes(made.sheet), "trials.xlsx")
-    return _page(visit, "trials", made=made, count=USUAL_TRIALS, **_brief_form(adviser))
+    return _page(visit, "trials", None, made=made, count=USUAL_TRIALS, **_brief_form(adviser))
 
 
 def _adviser(visit: Visit) -> Adviser | None:
@@ -144,7 +141,8 @@ def _asked(visit: Visit, adviser: Adviser) -> tuple[Adviser, Brief | None]:
 
 
 def _given(visit: Visit, names: Iterable[str]) -> checks.Given:
-    form, given = visit.form, {}
+    form = visit.form
+    given: dict[str, float | str] = {}
     for name in filter(form.text, names):
         text = form.text(name)
         if visit.site.settings.field(name).kind != "number" or ":" in text:
@@ -166,7 +164,7 @@ def _brief_form(adviser: Adviser) -> dict[str, object]:
     return {"adviser": adviser, "space": adviser.plant.space({}), "materials": _materials(adviser)}
 
 
-def _page(visit: Visit, name: str, figure: "Figure | None" = None, **values: object) -> Response:
+def _page(visit: Visit, name: str, figure: Figure | None = None, **values: object) -> Response:
     chart = embedded(figure) if figure else None
     # A site that has no model yet is not a mistake of the visitor's.
     status = 200 if name == "unready" else None
