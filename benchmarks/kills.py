@@ -3,8 +3,9 @@
 Usage: python benchmarks/kills.py [--kills 102] [--seed 0]. Exits 1 on any fault.
 
 Each victim is forked from this warm process and calls the actions that the flows call, so a kill
-lands in the work and not in imports. A victim that finishes first is not counted. The data is
-simulated.
+lands in the work and not in imports. Half of the kills come at a random time, which can fall inside
+DuckDB's own writes. The gap between two statements is too short to be hit that way, so the others
+come at a random step of the storing code. The data is simulated.
 """
 
 import os
@@ -24,6 +25,7 @@ import time
 from collections import Counter
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import NamedTuple
 from unittest.mock import patch
 
 import tomlkit
@@ -43,6 +45,14 @@ MIXES = PLANT.tests().head(5)
 FORK = multiprocessing.get_context("fork")
 # Stands for a later release's migration: it changes the schema and rewrites every result.
 MIGRATION = "ALTER TABLE records ADD COLUMN moved INTEGER; UPDATE records SET moved = value_id;"
+STORING_CODE = ("stopewatch/warehouse/", "stopewatch/domain/files", "stopewatch/actions/inbox")
+
+
+class Life(NamedTuple):
+    killed: bool
+    seconds: float
+    steps: int
+    acknowledged: list[int]
 
 
 def take_in(site):
@@ -196,37 +206,52 @@ def whole_states(template, name):
     return whole
 
 
-def run_victim(site, name, kill_after_seconds):
-    """Return whether it was killed, how long it lived, and the files that it acknowledged."""
-    acknowledgements = FORK.SimpleQueue()
-    victim = FORK.Process(target=WORK[name], args=(site, acknowledgements.put))
-    victim.start()
+def victim(site, name, acknowledge, steps, fatal_step):
+    """Do the work, counting each entry to and return from the code that stores anything."""
+
+    def count(frame, event, _):
+        if event == "call" and not any(part in frame.f_code.co_filename for part in STORING_CODE):
+            return None
+        frame.f_trace_lines = False
+        steps.value += 1
+        if steps.value == fatal_step:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return count
+
+    sys.settrace(count)
+    WORK[name](site, acknowledge)
+
+
+def run_victim(site, name, *, after_seconds=None, at_step=None):
+    acknowledgements, steps = FORK.SimpleQueue(), FORK.RawValue("i")
+    process = FORK.Process(target=victim, args=(site, name, acknowledgements.put, steps, at_step))
+    process.start()
     started = time.monotonic()
-    victim.join(kill_after_seconds)
-    victim.kill()
-    victim.join()
-    lived_seconds = time.monotonic() - started
-    assert victim.exitcode in (0, -signal.SIGKILL), f"{name} failed by itself"
-    acknowledged = []
+    process.join(after_seconds)
+    process.kill()
+    process.join()
+    assert process.exitcode in (0, -signal.SIGKILL), f"{name} failed by itself"
+    life = Life(process.exitcode != 0, time.monotonic() - started, steps.value, [])
     while not acknowledgements.empty():
-        acknowledged.append(acknowledgements.get())
-    return victim.exitcode != 0, lived_seconds, acknowledged
+        life.acknowledged.append(acknowledgements.get())
+    return life
 
 
 def kill_repeatedly(template, name, kills, chance):
     whole, found = whole_states(template, name), Counter()
     with copy_of(template, name) as site:
-        _, lasts_seconds, _ = run_victim(site, name, None)
+        full = run_victim(site, name)
     while kills:
         with copy_of(template, name) as site:
-            killed, lived_seconds, acknowledged = run_victim(
-                site, name, chance.uniform(0, lasts_seconds)
-            )
-            if killed:
-                kills -= 1
-                found.update(faults(site, name, acknowledged, whole))
+            if kills % 2:
+                life = run_victim(site, name, at_step=chance.randint(1, full.steps))
             else:
-                lasts_seconds = lived_seconds
+                life = run_victim(site, name, after_seconds=chance.uniform(0, full.seconds))
+            if life.killed:
+                kills -= 1
+                found.update(faults(site, name, life.acknowledged, whole))
+            else:
+                full = life
     return found
 
 

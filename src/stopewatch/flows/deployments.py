@@ -74,8 +74,8 @@ class Deployments:
         if dead_ids:
             orphans += await self._runs(None, _STARTED, id={"any_": list(dead_ids)})
         for run_id in {run.id for run in orphans}:
-            crashed = Crashed(message="Its process stopped before it finished.")
-            await self.client.set_flow_run_state(run_id, crashed, force=True)
+            why = "Its process stopped before it finished."
+            await self.client.set_flow_run_state(run_id, Crashed(message=why), force=True)
         while overdue := await self._overdue(ours):
             for run in overdue:
                 await self.client.delete_flow_run(run.id)
