@@ -64,11 +64,11 @@ def test_percent_cells_times_and_dates_are_read_as_shown(save):
     rows = [
         ["Cast date", "Binder:Tailings", "Cw", "SO3 (%)", "Age", "UCS (MPa)"],
         [dt.date(2025, 3, 1), dt.time(1, 4), Percent(0.725), Percent(0.005), 7, 1.1],
-        [dt.date(2025, 3, 2), dt.time(1, 10), 70, 0.5, 7, 1.2],
+        [dt.date(2025, 3, 2), dt.time(1, 10), 70, 1.5, 7, 1.2],
     ]
     content = save(rows)
     assert column(content, "solids_pct") == [72.5, 70]
-    assert column(content, "so3_pct") == [0.5, 0.5]
+    assert column(content, "so3_pct") == [0.5, 1.5]
     assert column(content, "binder_tailings_ratio") == [0.25, 0.1]
     assert column(content, "test_date") == ["2025-03-08", "2025-03-09"]
 

@@ -92,7 +92,7 @@ def test_age_and_strength_are_found_in_four_languages(age, strength, cells, expe
         *("fold", "GWP", "Mix ID", "Strength (Std)", "Tensile strength (MPa)", "E (MPa)"),
         *("Predicted UCS (MPa)", "Cu (%)", "Water content (%)", "Sample mass (g)", "Cv (%)"),
         *("Water reducer (kg/m3)", "Yield stress (kPa)", "D60", "Setting time (h)", "Cube 1 mass"),
-        *("UCS gain (%)", "Solids by volume (%)", "lower_mpa", "predicted_mpa", "Test No."),
+        *("UCS gain (%)", "Solids by volume (%)", "Lower (MPa)", "forecast_mpa", "Test No."),
     ],
 )
 def test_a_look_alike_is_kept_as_text_and_never_used(header):

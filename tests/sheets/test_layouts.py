@@ -288,9 +288,11 @@ def test_a_column_of_units_gives_the_unit_if_it_has_just_one():
     assert "several units" in refusal("Age,Strength (MPa),Unit\n7,850,kPa\n28,1.2,MPa\n")
 
 
-def test_ids_that_may_number_specimens_are_pointed_out():
-    content = "Sample,Cw,Age,UCS (MPa)\n1,70,7,1\n2,70,28,2\n"
+def test_ids_are_doubted_only_if_one_day_s_mix_has_many_with_one_value_each():
+    content = "Sample,Cast date,Cw,Age,UCS (MPa)\n1,2025-03-01,70,7,1\n2,2025-03-01,70,28,2\n"
     assert "Sample=specimen_id" in " ".join(read(content).notes)
+    for plain in (content.replace("Sample", "sample_id"), content.replace("Cast date", "Made")):
+        assert "specimen_id" not in " ".join(read(plain).notes)
 
 
 def test_each_numbered_specimen_may_have_its_own_age():

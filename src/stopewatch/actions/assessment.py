@@ -9,7 +9,7 @@ import pandas as pd
 from stopewatch import expectations
 from stopewatch.actions.results import as_declared, blended, typed
 from stopewatch.domain.cells import changes_between, describe_changes, plain_ids
-from stopewatch.domain.inheritance import filled, joined_to_samples, with_ages
+from stopewatch.domain.inheritance import filled, joined_to_samples, spelled_as_on_record, with_ages
 from stopewatch.domain.materials import ANALYSED
 from stopewatch.domain.reconcile import Plan, reconcile, reconcile_analyses
 from stopewatch.domain.settings import Settings
@@ -152,9 +152,10 @@ def _judge(
         rows = filled(rows, partners[completes], list(ANALYSED))
         found = expectations.validate_analyses(rows[checked], settings)
     else:
+        history = pd.concat([as_declared(record.history, settings), stored])
+        rows = spelled_as_on_record(rows, history, settings)
         rows = joined_to_samples(rows, partners, stored, settings)
         # Repeated rows count as they stand on record, where QA may have corrected them.
-        history = pd.concat([as_declared(record.history, settings), stored])
         history = history[~history["lineage_id"].isin(partners["lineage_id"][~repeated])]
         history = history.query("status == 'accepted' and state == 'measured'")
         history = history.drop_duplicates("value_id")

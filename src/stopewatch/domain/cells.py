@@ -1,6 +1,8 @@
 """Cells: how they are shown, how they changed, and when two spellings are one id."""
 
-from collections.abc import Mapping
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
 from datetime import date
 
 import pandas as pd
@@ -18,10 +20,25 @@ def shown(cell: object) -> str:
     return f"{cell:%Y-%m-%d}" if isinstance(cell, date) else str(cell)
 
 
+def plain_id(label: str) -> str:
+    """Undo what typing or saving again does to a name: `North 2.` is `north2`, `007` is `7.0`."""
+    text = unicodedata.normalize("NFKC", label).casefold().strip()
+    # `B1 2` is not `B12`.
+    text = re.sub(r"(?<!\d)\s+|\s+(?!\d)|(?<=[^.])\.$", "", text)
+    return re.sub(r"^0*(\d+)(?:\.0)?$", r"\1", text)
+
+
 def plain_ids(cells: pd.Series) -> pd.Series:
-    """Undo what saving again does to an id: `007` becomes `7`, `12` becomes `12.0`."""
-    text = cells.astype("str").str.strip().str.lower()
-    return text.str.replace(r"^0*(\d+)(?:\.0)?$", r"\1", regex=True)
+    labels = cells.astype("str")
+    return labels.map({label: plain_id(label) for label in labels.dropna().unique()}).astype("str")
+
+
+def respelled(cells: pd.Series, known: Iterable[str] = ()) -> pd.Series:
+    """Spell each name as it is among the `known`, or else as it first is among the cells."""
+    spellings: dict[str, str] = {}
+    labels = (*known, *cells.dropna().unique())
+    first = {label: spellings.setdefault(plain_id(label), label) for label in labels}
+    return cells.map(first).astype("str")
 
 
 def changes_between(old: Mapping[str, object], new: Mapping[str, object]) -> Changes:

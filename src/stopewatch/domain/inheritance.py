@@ -2,10 +2,23 @@
 
 import pandas as pd
 
+from stopewatch.domain.cells import respelled
 from stopewatch.domain.samples import sample_keys
 from stopewatch.domain.settings import Settings
 
 _OF_THE_SAMPLE = ("cast_date", "pour_id", "stope", "binder_lot", "slump_mm", "target_mpa")
+
+
+def spelled_as_on_record(
+    rows: pd.DataFrame, known: pd.DataFrame, settings: Settings
+) -> pd.DataFrame:
+    names = [name for name in rows if name in known and settings.field(name).names_a_group]
+    return rows.assign(
+        **{
+            name: respelled(rows[name], known[name].dropna().astype("str").unique())
+            for name in names
+        }
+    )
 
 
 def with_ages(rows: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:

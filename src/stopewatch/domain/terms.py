@@ -31,11 +31,14 @@ COLUMN_TERMS = {
     "试压日期|破型日期",
     "age_days": "age|curing time|curing age|curing period|curing duration|curing|cure time|cure|"
     "cure age|cured|age at testing|testing age|cure period|test age|age at test|age at break|"
-    "break age|edad|tiempo de curado|curado|temps de cure|duree de cure|age de cure|echeance|"
+    "break age|edad|edad de rotura|duree de murissement|temps de murissement|试验龄期|"
+    "tiempo de curado|curado|temps de cure|duree de cure|age de cure|echeance|"
     "龄期|养护龄期|养护时间|养护天数|养护周期",
     "ucs_mpa": "ucs|strength|compressive strength|unconfined compressive strength|"
     "uniaxial compressive strength|unconfined compression strength|compression strength|"
     "comp strength|concrete compressive strength|crushing strength|stress|compressive stress|"
+    "max stress|maximum stress|comp str|resist|esfuerzo|esfuerzo maximo|contrainte|"
+    "contrainte maximale|contrainte a la rupture|"
     "peak stress|peak strength|f'c|qu|σc|sigma c|rc|rcs|rcu|resistencia|"
     "resistencia a la compresion|resistencia a compresion|resistencia compresion|"
     "resistencia a la compresion simple|resistencia a la compresion uniaxial|resistance|"
@@ -55,6 +58,7 @@ COLUMN_TERMS = {
     "binder_pct": "binder in dry solids",
     "solids_pct": "solids|cw|solid|solids concentration|solid concentration|concentration|conc|"
     "mass fraction|slurry mass fraction|solid mass fraction|slurry concentration|"
+    "paste solids|"
     "pulp concentration|pulp density|solidos|concentracion|concentracion de solidos|solides|"
     "solide|concentration solide|concentration massique|浓度|质量浓度|料浆浓度|料浆质量浓度|"
     "质量分数|固含量",

@@ -31,6 +31,16 @@ class Field:
     def title(self) -> str:
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
+    @property
+    def names_a_group(self) -> bool:
+        """Results are grouped by it, so two spellings of one name would split a group."""
+        return self.kind == "category" or self.name in (
+            "pour_id",
+            "stope",
+            "binder_lot",
+            "operator",
+        )
+
 
 BINDERS = ("cement", "slag", "fly_ash", "gypsum", "lime")
 FILLERS = ("tailings", "fine_aggregate", "coarse_aggregate")
@@ -124,6 +134,22 @@ FIELDS |= {
 
 # Column name to the material whose amount it holds.
 AMOUNTS = {f"{material}_{suffix}": material for material in MATERIALS for suffix in AMOUNT_UNITS}
+
+# What Stopewatch itself writes beside a value. A lab's column with such a header is renamed.
+RESERVED = (
+    *("state", "status", "finding", "value_id", "file_id", "sample_key", "stated_mean_mpa"),
+    *("source_file", "source_sheet", "source_row", "source_column", "n_specimens", "spread_mpa"),
+    *("predicted_mpa", "lower_mpa", "upper_mpa", "in_range", "model_id", "steady_mpa", "scatter"),
+    *("doubt", "n_trained", "on_arrival"),
+)
+# A site cannot declare these either: the warehouse, monitoring or advice would overwrite them.
+TAKEN = (
+    *RESERVED,
+    *("lineage_id", "query", "absent", "sample_ref", "extras", "attributes", "stored_at"),
+    *("book_id", "book_size", "fate", "partner", "material", "analysed_on", "input", "ignore"),
+    *("z", "error", "time", "relative", "known_on", "gain", "fresh", "broken", "spread", "note"),
+    *("margin", "chance", "p_target", "assured_mpa"),
+)
 
 
 def title_of(name: str) -> str:

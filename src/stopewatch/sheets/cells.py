@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 import numpy.typing as npt
@@ -41,7 +41,7 @@ class Look(IntEnum):
 
 NUMBER = re.compile(
     r"(?P<digits>[-+]?(?:\d+(?:[.,]\d+|[ '’]\d{3}(?!\d))*[.,]?|[.,]\d+))(?P<power>[eE][-+]?\d+)?"
-    r" ?(?:(?:±|\+/-) ?[\d.,]+ ?)?(?P<unit>%|°? ?[^\W\d_][\w/]*)?"
+    r"(?: |-(?=[Dd]ay))?(?:(?:±|\+/-) ?[\d.,]+ ?)?(?P<unit>%|°? ?[^\W\d_][\w/]*)?"
 )
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _MOMENT = re.compile(
@@ -51,10 +51,12 @@ _MOMENT = re.compile(
 )
 # A formula over cells that are still blank gives one of these errors.
 _NO_NUMBER = keys(
-    "n/a|nan|null|"
-    "none|nil|nd|s/d|s/o|nr|x|missing|unknown|pending|due|tbd|tba|tbc|awaiting|not yet|not due|"
+    "n/a|nan|null|none|nil|nd|s/d|s/o|nr|x|missing|unknown|pending|due|tbd|tba|tbc|tbt|awaiting|"
+    "not yet|not due|to be tested|to be broken|not broken|not yet broken|not yet tested|"
+    "not tested yet|not broken yet|en curado|por ensayar|en cours|en cure|"
     "curing|pendiente|en attente|a venir|无|未测|待测|未到期|#DIV/0!|#VALUE!|#¡VALOR!|#VALEUR!|bdl"
 )
+_DUE = re.compile(r"(?i)due(?: on|:)? \d")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\ufeff]")
 
 
@@ -87,6 +89,8 @@ def look_of(cell: Cell) -> Look:
     if _PLAIN_NUMBER.fullmatch(cell):
         return Look.NUMBER
     text = plain(cell)
+    if _DUE.match(text):
+        return Look.MISSING
     if _MOMENT.match(text):
         return Look.MOMENT
     number = NUMBER.fullmatch(text)
@@ -134,6 +138,9 @@ class Cells:
     @property
     def is_empty(self) -> bool:
         return not (self.looks > Look.MISSING).any()
+
+    def at(self, position: SupportsIndex) -> Cell:
+        return self.distinct[int(self.codes[position])]
 
     def filled(self) -> list[Cell]:
         return [c for c, look in zip(self.distinct, self.looks, strict=True) if look > Look.MISSING]

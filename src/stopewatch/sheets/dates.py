@@ -71,7 +71,7 @@ def read_dates(
             if (differs := (one != other) & ~np.isnat(one)).any():
                 at = differs.argmax()
                 days = " or ".join(f"{pd.Timestamp(day[at]):%d %B %Y}" for day in (one, other))
-                raise cells.refusal(cells.distinct[cells.codes[at]], f"could be {days}. {_SETTLE}")
+                raise cells.refusal(cells.at(at), f"could be {days}. {_SETTLE}")
     if open_cells and _agreement(first, spans) < 0.9:
         _refuse_half_converted(columns)
     return first, orders[0] if open_cells and len(orders) == 1 else None

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from stopewatch.domain.vocabulary import FIELDS
+from stopewatch.domain.vocabulary import FIELDS, RESERVED
 from stopewatch.sheets.cells import Array
 from stopewatch.sheets.grids import Grid
 from stopewatch.sheets.headers import DATE, LOAD, PER_BREAK, STRENGTH
 from stopewatch.sheets.layout import Heading
-from stopewatch.sheets.lexicon import IGNORE, INPUT, OWN, RESERVED
+from stopewatch.sheets.lexicon import IGNORE, INPUT, OWN
 
 _DITTO = {'"', "''", "〃", "”", "″", "ditto", "Ditto", "idem", "Idem", "同上"}
 # Below this share of the rows, blanks are gaps in the record and not the way the sheet is kept.

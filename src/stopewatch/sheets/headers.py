@@ -60,18 +60,21 @@ _WORDS = {
     for kind, words in {
         "filler": keys(
             "no|nr|nro|num|number|numero|id|code|codigo|of|at|after|the|by|per|de|del|la|du|"
-            "en|value|valor|valeur|measured|actual|lab|编号|号|值|实测|"
+            "des|en|value|valor|valeur|measured|actual|achieved|obtained|obtenida|alcanzada|medida|"
+            "obtenue|mesuree|lab|编号|号|值|实测|单块|单个|"
             "dd/mm/yyyy|mm/dd/yyyy|yyyy-mm-dd|dd/mm/yy|mm/dd/yy|dd/mm/aaaa|jj/mm/aaaa"
         ),
         "break": keys("test|result|results|break|ensayo|resultado|essai|resultat"),
         "amount": keys(
             "content|dosage|dose|addition|amount|mass|weight|wt|w/w|dry|total|added|contenido|"
-            "dosis|peso|masa|teneur|taux|masse|massique|含量|掺量|用量|质量"
+            "dosis|peso|masa|teneur|taux|masse|massique|含量|掺量|用量|质量|basis|base|seco|secos|"
+            "seca|sec|secs|seche|totales|totale|totaux|占|干|总"
         ),
         "ratio": keys("ratio|mix ratio|proportion|relacion|razon|rapport|比|配比|配合比"),
         "of solids": keys(
             "of solids|of dry solids|of total solids|of total dry solids|of total dry mass|"
-            "of all dry solids|de solidos|des solides"
+            "of all dry solids|of total dry weight|masse seche totale|peso seco total|"
+            "占干料|占固体|占干固体|占总固体"
         ),
         "of tailings": keys(
             "of tailings|of dry tailings|by dry mass of tailings|by mass of tailings|"
@@ -88,7 +91,15 @@ _NOT_UCS = keys(
     "estimated|expected|forecast|model|fitted|target|design|required|specified|spec|limit|lower|"
     "pull|pullout|cohesion|adhesion|point load|vane|"
     "upper|gain|loss|difference|ratio|index|class|grade|cement|month|months|year|years|traccion|"
-    "flexion|traction|corte|cisaillement|densidad|densite|抗拉|抗折|抗剪|劈裂|预测|密度|模量"
+    "flexion|traction|corte|cisaillement|densidad|densite|抗拉|抗折|抗剪|劈裂|预测|密度|模量|"
+    "projected|extrapolated|req|req'd|nominal|diseno|especificada|esperada|estimada|proyectada|"
+    "requerida|exigida|exigee|requise|specifiee|prevue|estimee|attendue|visee|要求|设计|推定|目标"
+)
+_REWORDINGS = (
+    (r"(?i)\(component \d+\)", " "),
+    (r"(?i)\bdate ?(/|&|and)? ?time\b", "date"),
+    # R28, f28 and σ28, where the unit shows that they are stresses.
+    (r"^[Rrfσ][ _]?(?=\d.*(?i:[mk]pa|psi|n/mm|/cm))", "UCS "),
 )
 _LETTERS = {"a": 1, "b": 2, "c": 3, "d": 4, "e": 5, "f": 6, "i": 1, "ii": 2, "iii": 3}
 _CANONICAL = {key(name): name for name in FIELDS}
@@ -117,7 +128,10 @@ def parse_header(header: str) -> Meaning | None:
         return None
     if name := _CANONICAL.get(key(header)):
         return canonical(name)
-    found = _scan(tokens(re.sub(r"(?i)\(component \d+\)", " ", header)))
+    plainer = header
+    for pattern, words in _REWORDINGS:
+        plainer = re.sub(pattern, words, plainer)
+    found = _scan(tokens(plainer))
     if found["other"]:
         return _loose_strength(header, found)
     if len(set(found["unit"])) > 1 or len(found["age"]) > 1:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings import Settings
-from stopewatch.domain.vocabulary import FIELDS, MATERIALS, OXIDE_LABELS, Kind
+from stopewatch.domain.vocabulary import FIELDS, MATERIALS, OXIDE_LABELS, TAKEN, Kind
 from stopewatch.sheets.headers import (
     BINDER,
     DATE,
@@ -33,11 +33,6 @@ _FAMILIES = (
     set(MATERIALS) - {"superplasticizer"},
     set(OXIDE_LABELS),
     {"d10_um", "d50_um", "d90_um"},
-)
-# What Stopewatch itself writes beside a value.
-RESERVED = (
-    *("state", "status", "finding", "value_id", "file_id", "sample_key", "stated_mean_mpa"),
-    *("source_file", "source_sheet", "source_row", "source_column", "n_specimens", "spread_mpa"),
 )
 
 
@@ -163,5 +158,5 @@ def _with_details(header: str, target: str, meant: Meaning, said: Meaning) -> Me
 def own_name(header: str) -> str:
     """Return a name for a column of the site's own that no other column can have."""
     name = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", header).lower()).strip("_") or "column"
-    is_taken = name in (*FIELDS, *RESERVED, IGNORE, INPUT) or parse_header(name)
+    is_taken = name in (*FIELDS, *TAKEN) or parse_header(name)
     return f"own_{name}" if is_taken else name

@@ -12,7 +12,16 @@ from stopewatch.domain.settings.reading import DecimalMark
 from stopewatch.domain.units import UNITS, Unit
 from stopewatch.domain.vocabulary import Field
 from stopewatch.sheets.breaks import says_below_detection
-from stopewatch.sheets.cells import NUMBER, Array, Cell, Cells, Percent, UnreadableCell, plain
+from stopewatch.sheets.cells import (
+    NUMBER,
+    Array,
+    Cell,
+    Cells,
+    Percent,
+    UnreadableCell,
+    plain,
+    text_of,
+)
 from stopewatch.sheets.words import UNIT_KEYS, key
 
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}(?!\d)")
@@ -21,12 +30,14 @@ _SPELLINGS: dict[DecimalMark, re.Pattern[str]] = {
     "comma": re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(?:[. '’]\d{3})+)(,\d*)?"),
 }
 _TO_PYTHON = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
-# A figure that labs write inside a designation: P.O 42.5, 150x150x150, Ø50x100.
+# A figure that labs write inside a designation: Day 7, P.O 42.5, 150x150x150, Ø50x100.
 _WRAPPED = {
+    "age_days": re.compile(r"(?i:d|j|day|d[ií]a|jour)[ +-]?(?P<figure>\d+)"),
     "cement_grade": re.compile(r"[^\d]*(?P<figure>[2-6]2[.,]5) ?[NRLnr]?"),
     "side_mm": re.compile(r"(?P<figure>[\d.,]+)(?: ?[x×*X] ?(?P=figure)){1,2}"),
     "diameter_mm": re.compile(r"[ØøΦφ] ?(?P<figure>[\d.,]+)(?: ?[x×*X] ?[\d.,]+)?"),
 }
+_INCHES = re.compile(r'(?P<whole>\d+(?:\.\d+)?)(?:[ -](?P<over>[1357])/(?P<under>[248]))?"?')
 _LARGEST = 1e15
 _ORDINARY = re.compile(r"-?\d+(\.\d{1,2}|\.\d{4,})?|0\.\d+")
 
@@ -71,19 +82,41 @@ def read_numbers(cells: Cells, field: Field, unit: Unit | None, notation: Notati
     """Return the cells, which are in `unit` unless they say otherwise, in the field's unit."""
     wanted = UNITS.get(field.unit)
     mark = decimal_mark(cells, field, unit, notation)
-    wrapped = _WRAPPED.get(field.name)
+    if field.unit == "%" and unit in (None, wanted):
+        _refuse_bare_fractions(cells, field)
 
     def read(cell: Cell) -> float:
         if field.role == "material" and says_below_detection(cell):
             return math.nan
-        if wrapped and isinstance(cell, str) and (match := wrapped.fullmatch(plain(cell))):
-            cell = match["figure"]
-        value, own = parse_number(cell, mark)
+        if unit == UNITS["in"] and (match := _INCHES.fullmatch(str(cell))):
+            cell = float(match["whole"]) + int(match["over"] or 0) / int(match["under"] or 1)
+        value, own = parse_number(figure_within(cell, field.name) or cell, mark)
         if not abs(value) < _LARGEST:
             raise UnreadableCell("is too large to be a measurement. Correct it.")
         return convert(value, own or unit, wanted, field)
 
     return cells.read(read, float, math.nan)
+
+
+def figure_within(cell: Cell, quantity: str) -> str | None:
+    wrapped = _WRAPPED.get(quantity)
+    match = wrapped.fullmatch(plain(cell)) if wrapped and isinstance(cell, str) else None
+    return match["figure"] if match else None
+
+
+def _refuse_bare_fractions(cells: Cells, field: Field) -> None:
+    """A cell that has lost its percent format shows 70% as 0.7."""
+    has_sign = cells.each(lambda cell: text_of(cell).endswith("%"), bool)
+    if has_sign.any():
+        figures = rough_numbers(cells)
+        # One that is impossible as it stands is held for QA, like any other.
+        for at in np.flatnonzero(~has_sign & (figures > (field.low or 0)) & (figures <= 1)):
+            figure = figures[at]
+            raise cells.refusal(
+                cells.at(at),
+                f"stands among percent cells, so it could be {figure:g}% or {100 * figure:g}%. "
+                "Type it with its % sign.",
+            )
 
 
 def rough_numbers(cells: Cells) -> Array:

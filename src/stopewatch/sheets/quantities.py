@@ -17,7 +17,7 @@ from stopewatch.domain.vocabulary import (
     Kind,
 )
 from stopewatch.sheets.account import Account
-from stopewatch.sheets.cells import Array, Look
+from stopewatch.sheets.cells import Array, Look, text_of
 from stopewatch.sheets.headers import (
     BINDER,
     DATE,
@@ -38,6 +38,7 @@ _TAKEN_FOR_GRANTED = ("days", "%", "°C")
 # Solids and silica are never under 1%, so figures that small raise the question of fractions.
 _NEVER_FRACTIONS = {"solids_pct", "sio2_pct"}
 _DOSES = {RATIO, "binder_pct"}
+_LEAST_DOSE_PCT = 0.4
 _OTHER_UNITS = {
     "%": ("fraction",),
     "mm": ("cm", "in"),
@@ -74,10 +75,25 @@ def settle(table: Table, account: Account) -> list[tuple[Column, Field]]:
     for column in columns:
         if field := field_of(column, columns, account):
             settled.append((column, field))
+            _object_to_fractional_dose(column, account)
         elif not column.cells.is_empty:
             open_columns.append(column)
     _ask(table, open_columns, {field.name for _, field in settled}, account)
     return settled
+
+
+def _object_to_fractional_dose(column: Column, account: Account) -> None:
+    """Percent cells that a program saves as text become fractions under a header that says %."""
+    is_literal = said(column).is_mapped or column.label in FIELDS
+    if column.quantity not in _DOSES or said(column).unit != UNITS["%"] or is_literal:
+        return
+    is_bare = not any(text_of(cell).endswith("%") for cell in column.cells.filled())
+    if is_bare and _are_fractions(column, _LEAST_DOSE_PCT):
+        name = "binder_fraction_of_" + ("tailings" if column.quantity == RATIO else "solids")
+        account.object(
+            f"Column {column.label!r} says %, but its figures are so small that they may be "
+            "fractions. " + how_to_map(column.label, name, name.replace("fraction", "pct"))
+        )
 
 
 def _binder_as_cement(table: Table, columns: list[Column], account: Account) -> list[Column]:
@@ -124,9 +140,9 @@ def field_of(column: Column, columns: list[Column], account: Account) -> Field |
     return field if field.unit in _TAKEN_FOR_GRANTED else None
 
 
-def _are_fractions(column: Column) -> bool:
+def _are_fractions(column: Column, most: float = 1) -> bool:
     figures = rough_numbers(column.cells)
-    return bool((figures > 0).any() and not (figures > 1).any())
+    return bool((figures > 0).any() and not (figures > most).any())
 
 
 def _basis(column: Column, columns: list[Column], account: Account) -> str:

@@ -36,7 +36,7 @@ def read_ratios(cells: Cells, field: Field, meaning: Meaning, notation: Notation
     with np.errstate(divide="ignore"):
         ratios = 1 / ratios if meaning.is_inverted else ratios
     if np.isinf(ratios).any():
-        cell = cells.distinct[cells.codes[np.isinf(ratios).argmax()]]
+        cell = cells.at(np.isinf(ratios).argmax())
         raise cells.refusal(cell, "divides by zero. Correct it, or leave the cell blank.")
     return ratios
 

@@ -1,16 +1,17 @@
 """A table's columns, other than its strengths, as typed arrays under canonical names."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from stopewatch.domain.cells import respelled
 from stopewatch.domain.mix import PROPORTIONS, proportions
 from stopewatch.domain.vocabulary import AMOUNTS, FIELDS, Field
 from stopewatch.sheets.account import Account
-from stopewatch.sheets.cells import Array, Cell, Cells, label_of, plain
+from stopewatch.sheets.breaks import is_outcome
+from stopewatch.sheets.cells import Array, label_of
 from stopewatch.sheets.dates import read_dates
 from stopewatch.sheets.headers import DATE, LOAD, PARTS, RATIO, STRENGTH
 from stopewatch.sheets.lexicon import IGNORE, how_to_map
@@ -59,21 +60,15 @@ def read_column(column: Column, field: Field, account: Account) -> Array:
     if field.name in (RATIO, "water_binder_ratio"):
         return read_ratios(column.cells, field, said(column), account.notation)
     if field.kind == "number":
-        return read_numbers(column.cells, field, said(column).unit, account.notation)
-    if field.kind == "category" or field.name in ("stope", "binder_lot", "operator"):
-        return _categories(column.cells)
-    return column.cells.each(label_of)
-
-
-def _categories(cells: Cells) -> Array:
-    """`North`, `NORTH` and `North.` are one thing, spelled as it first was."""
-    spellings: dict[str, str] = {}
-
-    def spelled(cell: Cell) -> str | None:
-        label = re.sub(r"^(\d+)\.0$", r"\1", label_of(cell) or "")
-        return spellings.setdefault(plain(label).casefold().rstrip("."), label) or None
-
-    return cells.each(spelled)
+        cells = column.cells
+        cells = cells.without(cells.words(is_outcome)) if field.name == LOAD else cells
+        return read_numbers(cells, field, said(column).unit, account.notation)
+    labels = column.cells.each(label_of)
+    if field.names_a_group:
+        # A program that saves a column of codes with a gap in it writes 1 as 1.0.
+        codes = pd.Series(labels, dtype="str").str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+        labels = respelled(codes).to_numpy(dtype=object)
+    return labels
 
 
 def enter(record: Record, account: Account) -> None:

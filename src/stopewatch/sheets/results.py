@@ -8,11 +8,11 @@ import pandas as pd
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.settings.reading import DateOrder
-from stopewatch.domain.vocabulary import FIELDS, Field
+from stopewatch.domain.vocabulary import FIELDS, RESERVED, Field
 from stopewatch.sheets.account import LAYOUTS, Account, open_tables
 from stopewatch.sheets.cells import label_of
 from stopewatch.sheets.headers import LOAD, PER_BREAK, STRENGTH
-from stopewatch.sheets.lexicon import RESERVED, how_to_map
+from stopewatch.sheets.lexicon import how_to_map
 from stopewatch.sheets.quantities import unit_choices
 from stopewatch.sheets.strengths import has_own_age, with_ages
 from stopewatch.sheets.tables import Column, Table, said
@@ -100,11 +100,8 @@ def _with_results(name: str, tables: list[Table], account: Account) -> list[Tabl
             ("it has no plain strength column", _is_doubtful),
             ("it has only means", _has_only_means),
         ):
-            if (
-                lesser := [t for t in chosen if is_lesser(t)]
-                if not all(map(is_lesser, chosen))
-                else []
-            ):
+            lesser = [table for table in chosen if is_lesser(table)]
+            if len(lesser) < len(chosen):
                 reasons |= {id(table): reason for table in lesser}
                 chosen = [table for table in chosen if id(table) not in reasons]
     for table in tables:

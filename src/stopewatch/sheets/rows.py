@@ -9,7 +9,7 @@ import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.sheets.breaks import is_outcome
-from stopewatch.sheets.cells import UNCOMPUTED, Array, Look
+from stopewatch.sheets.cells import UNCOMPUTED, Array, Cell, Look, text_of
 from stopewatch.sheets.grids import Grid
 from stopewatch.sheets.headers import LOAD, MEANS, SPREADS, STRENGTH
 from stopewatch.sheets.layout import Block, Heading
@@ -26,6 +26,9 @@ _SUMMARIES = (MEANS | SPREADS | _TOTALS) - keys("error|dev")
 _DEVIATIONS = keys("std dev|st dev|standard deviation|ecart type|desviacion estandar|标准差")
 # Spares a column of ids the full comparison.
 _STATISTIC_HINT = re.compile("|".join([*MEANS, "de?s?v", "cart", "标准差"]), re.IGNORECASE)
+_MOST_SUMMARY_ROWS = 10
+# A real break must not be dropped, so the less odd a row looks, the more its figures must prove.
+_BY_CHANCE = (0.0001, 0.002, 0.02, 0.1)
 _KEYS = ("sample_id", "specimen_id", "pour_id", "cast_date", "test_date", "age_days")
 
 
@@ -43,6 +46,10 @@ class _Body:
     @property
     def figures(self) -> Array:
         return np.asarray((self.looks >= Look.NUMBER) & self.is_figure)
+
+    @property
+    def has_date(self) -> Array:
+        return np.asarray(((self.looks == Look.MOMENT) & self.is_key).any(axis=1))
 
     def words(self, test: Callable[[str], bool], columns: Array | bool = True) -> Array:
         """Mark the cells of these columns that hold words which pass `test`."""
@@ -70,8 +77,8 @@ def data_rows(
     )
     is_summary = _summaries(body)
     is_data = codes.any(axis=1) & ~is_summary & ~_notes(body, rows, is_summary)
-    if is_data.sum() > 3 and _is_unlabelled_summary(grid, codes[is_data], body.is_strength):
-        is_data[np.flatnonzero(is_data)[-1]] = False
+    is_data[_unused_form_rows(body, is_data)] = False
+    is_data[_summaries_by_figures(body, is_data, is_summary)] = False
     return np.asarray(is_data)
 
 
@@ -105,15 +112,16 @@ def _summaries(body: _Body) -> Array:
         return np.zeros(len(looks), dtype=bool)
     is_filled = looks > Look.BLANK
     is_numeric = (looks[ordinary] >= Look.NUMBER).mean(axis=0) > 0.5
-    is_usual_key = body.is_key & (is_filled[ordinary].mean(axis=0) > 0.9)
     leads = (labels & (is_filled.cumsum(axis=1) == 1)).any(axis=1)
     is_below = np.arange(len(looks)) > np.flatnonzero(ordinary)[-1]
     # Totals have no dates, so a last row that has them is a sample called "Design".
-    has_date = ((looks == Look.MOMENT) & body.is_key).any(axis=1)
+    has_date = body.has_date
+    is_usual = ~body.is_strength & (is_filled[ordinary].mean(axis=0) > 0.9)
     return np.asarray(
         (labels & (body.is_figure | (is_numeric & ~body.is_key))).any(axis=1)
         | body.words(_is_statistic, body.is_key).any(axis=1)
-        | (labels.any(axis=1) & (~is_filled & is_usual_key).any(axis=1))
+        | (labels.any(axis=1) & (~is_filled & is_usual & body.is_key).any(axis=1))
+        | ((labels & body.is_key).any(axis=1) & (~is_filled & is_usual).any(axis=1) & ~has_date)
         | (leads & is_below & ~has_date)
     )
 
@@ -136,22 +144,76 @@ def _is_summary_label(text: str) -> bool:
     return len(bare) < 25 and key(bare) in _SUMMARIES
 
 
-def _is_unlabelled_summary(grid: Grid, codes: Array, is_strength: Array) -> bool:
-    """Say whether the last row holds nothing but the sums, or the means, of the rows above."""
-    used = np.flatnonzero(codes[-1])
-    if not is_strength[used].any() or (grid.pool_looks[codes[-1, used]] != Look.NUMBER).any():
-        return False
-    has_gap = bool(((codes[:-1] > 0).all(axis=0) & (codes[-1] == 0)).any())
-    # 7 + 7 + 14 days is 28 by chance, so two columns of a few rows prove nothing.
-    if not has_gap and len(used) < 3 and len(codes) < 10:
-        return False
-    for column in used:
-        figures = pd.Series(rough_numbers(grid.cells("", np.arange(len(codes)), codes[:, column])))
-        above, last = figures.iloc[:-1], figures.iloc[-1]
-        summaries = [above.sum(), above.mean()] if has_gap else [above.sum()]
-        if above.count() < 3 or last == 0 or not np.isclose(last, summaries, rtol=0.005).any():
-            return False
-    return True
+def _unused_form_rows(body: _Body, is_data: Array) -> Array:
+    """Return the identical last rows in which a sheet's formulas wait for a sample, showing 0."""
+    data = np.flatnonzero(is_data)
+    codes = body.codes[data]
+    last = data[np.logical_and.accumulate((codes == codes[-1:]).all(axis=1)[::-1])[::-1]]
+    is_entered = (body.is_key | body.is_strength) & (body.looks[last[:1]] > Look.MISSING)
+    entries = (text_of(body.grid.pool[code]) for code in body.codes[last[:1]][is_entered])
+    # Two zeros below a sample's first may be the rest of its set.
+    is_unused = 2 < len(last) < len(data) and not any(text.strip("0.,") for text in entries)
+    return last if is_unused else data[:0]
+
+
+def _summaries_by_figures(body: _Body, is_data: Array, is_summary: Array) -> Array:
+    """Return the last rows, if they summarise those above under an unknown label or none."""
+    data, has_date = np.flatnonzero(is_data), body.has_date
+    for start in range(max(len(data) - _MOST_SUMMARY_ROWS, 3), len(data)):
+        above, foot = data[:start], data[start:]
+        if has_date[foot].any():
+            continue
+        oddities = _oddities(body, above, foot[0])
+        if oddities is None:
+            continue
+        is_summary_row = (oddities >= 2 and is_summary[above[-1] : foot[0]].any()) or (
+            _chance_of_summary(body, above, foot[0], is_odd=oddities > 0) < _BY_CHANCE[oddities]
+        )
+        if is_summary_row and all(_oddities(body, above, row) for row in foot[1:]):
+            return foot
+    return data[:0]
+
+
+def _oddities(body: _Body, above: Array, row: int) -> int | None:
+    """Count a label unlike those above it, and gaps where none has one. None if it has an id."""
+    pool = body.grid.pool
+    shapes = [
+        (_shape(pool[body.codes[row, i]]), {_shape(pool[c]) for c in body.codes[above[-50:], i]})
+        for i in np.flatnonzero(body.looks[row] == Look.WORDS)
+    ]
+    if any(shape in usual and "9" in shape for shape, usual in shapes):
+        return None
+    is_usual = (body.codes[above] > 0).all(axis=0) & ~body.is_strength
+    n_gaps = int((is_usual & (body.codes[row] == 0)).sum())
+    is_label_odd = any(shape not in usual for shape, usual in shapes)
+    return min(n_gaps + is_label_odd, 1 if shapes and not is_label_odd else 3)
+
+
+def _shape(cell: Cell) -> str:
+    """`PF-012` and `BH-7` have one shape, and `Lowest` has another."""
+    text = re.sub(r"[^\W\d]+", lambda run: "w" if len(run[0]) > 3 else "a", text_of(cell))
+    return re.sub(r"\d+", "9", text)
+
+
+def _chance_of_summary(body: _Body, above: Array, row: int, *, is_odd: bool) -> float:
+    """Return roughly how often a real row would be one statistic of those above; 1 if it is not."""
+    used = np.flatnonzero(body.looks[row] == Look.NUMBER)
+    if not body.is_strength[used].any():
+        return 1
+    fitting = ["sum", "mean", "median", "min", "max", "std", "count"] if is_odd else ["sum"]
+    rows, chance = np.append(above, row), 1.0
+    for i in used:
+        column = pd.Series(rough_numbers(body.grid.cells("", rows, body.codes[rows, i])))
+        figures, last = column.iloc[:-1], column.iloc[-1]
+        step = 10.0 ** -max(len(f"{x:.6g}".partition(".")[2]) for x in column.tail(4))
+        within = 0.51 * step + 1e-5 * abs(last)
+        fitting = [name for name in fitting if abs(figures.agg(name) - last) <= within]
+        if not fitting or figures.count() < 3:
+            return 1
+        # Ages and doses take a few set levels, so they agree by design.
+        if body.is_strength[i] and (spread := figures.std()) > step / 2:
+            chance *= step / (2.5 * spread) / (1 + ((last - figures.mean()) / spread) ** 4)
+    return chance
 
 
 def check_row_lengths(block: Block, rows: Array, lexicon: Lexicon) -> None:

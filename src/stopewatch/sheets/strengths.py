@@ -20,6 +20,7 @@ from stopewatch.sheets.words import UNIT_KEYS, key, keys, phrases
 # Real sheets have a few means that were mistyped.
 _MOSTLY = 0.7
 _UNIT_HEADERS = keys("unit|units|uom|unidad|unite|单位")
+_STATES_A_TARGET = re.compile(r"\d ?(?i:[mk]pa|psi|n/mm)")
 _GRADING_LIKE = re.compile(r"d(10|20|25|30|50|60|75|80|90)")
 
 
@@ -83,13 +84,15 @@ def with_ages(table: Table) -> Table:
 
 def age_in_titles(table: Table) -> float | None:
     """A sheet or a block per age, such as `28 days`, needs no age column."""
-    ages = {details(text).age_days for text in (table.grid.sheet, *table.titles)} - {None}
+    titles = [title for title in table.titles if not _STATES_A_TARGET.search(title)]
+    ages = {details(text).age_days for text in (table.grid.sheet, *titles)} - {None}
     return ages.pop() if len(ages) == 1 else None
 
 
 def find_tests(table: Table, account: Account, *, can_use_loads: bool) -> list[Test]:
     columns = [c for c in table.having(STRENGTH) if said(c).statistic != "spread"]
     columns = _one_layout(table, _with_unit_column(table, columns, account), account)
+    columns = _plainest(table, columns, account)
     loads = [with_unit(c, account) for c in table.having(LOAD) if not said(c).statistic]
     by_age: dict[float | None, list[Column]] = defaultdict(list)
     for column in columns:
@@ -151,13 +154,31 @@ def _one_layout(table: Table, columns: list[Column], account: Account) -> list[C
     return plain
 
 
+def _plainest(table: Table, columns: list[Column], account: Account) -> list[Column]:
+    """An unknown word may make a strength a target or a forecast, so it counts only on its own."""
+    loose = [column for column in columns if said(column).is_loose]
+    firm = [column for column in columns if column not in loose]
+    if all(map(_is_faint, firm)):
+        for column in loose:
+            account.note(table, f"{column.label!r} was read as the strength.")
+        return columns
+    for column in loose:
+        has_only_it = rough_numbers(column.cells) > 0
+        for other in firm:
+            is_alike = said(other).statistic in ("", said(column).statistic)
+            if is_alike and said(other).age_days == said(column).age_days:
+                has_only_it &= other.cells.looks[other.cells.codes] <= Look.MISSING
+        if has_only_it.any():
+            account.object(
+                f"Column {column.label!r} has figures that no plainer strength column has, as in "
+                f"row {table.rows[has_only_it][0]}. Say whether they were measured. "
+                + how_to_map(column.label, IGNORE, *unit_choices(STRENGTH))
+            )
+        account.note(table, f"{column.label!r} was left unused beside plainer ones.")
+    return firm
+
+
 def _test(table: Table, age: float | None, columns: list[Column], account: Account) -> Test:
-    firm = [column for column in columns if not said(column).is_loose]
-    is_any_firm = any(not _is_faint(column) for column in firm)
-    for column in (column for column in columns if column not in firm):
-        fate = "was left unused beside plainer ones" if is_any_firm else "was read as the strength"
-        account.note(table, f"{column.label!r} {fate}.")
-    columns = firm if is_any_firm else columns
     means = [column for column in columns if said(column).statistic]
     numbered = [c for c in columns if c not in means and said(c).number is not None]
     plain = _without_repeats([c for c in columns if c not in means + numbered], account)
@@ -286,7 +307,7 @@ def _unit_in_titles(table: Table) -> Unit | None:
     units = {
         UNIT_KEYS[phrase]
         for title in table.titles
-        if not is_another_measure(title) and not re.search(r"\d ?(?i:[mk]pa|psi|n/mm)", title)
+        if not is_another_measure(title) and not _STATES_A_TARGET.search(title)
         for phrase in phrases(title) & UNIT_KEYS.keys()
         if UNIT_KEYS[phrase].dimension == "stress"
     }

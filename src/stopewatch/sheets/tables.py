@@ -10,6 +10,7 @@ from stopewatch.sheets.grids import Grid
 from stopewatch.sheets.headers import STRENGTH, Meaning
 from stopewatch.sheets.layout import Block, Heading
 from stopewatch.sheets.lexicon import Lexicon
+from stopewatch.sheets.numbers import figure_within
 from stopewatch.sheets.rows import check_row_lengths, data_rows
 from stopewatch.sheets.words import listed
 
@@ -117,7 +118,11 @@ def _fits(heading: Heading, grid: Grid, codes: Array, lexicon: Lexicon) -> bool:
         return True
     if not meaning.is_implied and (meaning.unit or meaning.rank == 0):
         return True
-    sample = [code for code in codes[codes > 0][:200] if not is_outcome(grid.pool[code])]
+    sample = [
+        code
+        for code in codes[codes > 0][:200]
+        if not (is_outcome(grid.pool[code]) or figure_within(grid.pool[code], meaning.quantity))
+    ]
     looks = grid.pool_looks[sample]
     wrong = (looks == Look.WORDS) | ((looks == Look.MOMENT) & meaning.is_implied)
     is_named_result = (

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.domain.vocabulary import FIELDS, Field
+from stopewatch.domain.vocabulary import FIELDS, RESERVED, Field
 from stopewatch.sheets.account import LAYOUTS, Account
 from stopewatch.sheets.breaks import says_below_detection, says_lost, says_too_soft
 from stopewatch.sheets.cells import Array, label_of, text_of
 from stopewatch.sheets.dates import complete_times
-from stopewatch.sheets.headers import LOAD, STRENGTH, is_export
-from stopewatch.sheets.lexicon import IGNORE, RESERVED, how_to_map
+from stopewatch.sheets.headers import LOAD, STRENGTH, is_another_measure, is_export
+from stopewatch.sheets.lexicon import IGNORE, how_to_map
 from stopewatch.sheets.numbers import read_numbers
 from stopewatch.sheets.quantities import settle
 from stopewatch.sheets.records import (
@@ -27,19 +27,25 @@ from stopewatch.sheets.records import (
 )
 from stopewatch.sheets.strengths import Test, age_in_titles, find_tests, has_own_age
 from stopewatch.sheets.tables import Column, Table, said
-from stopewatch.sheets.words import listed
+from stopewatch.sheets.words import key, keys, listed
 
 _SIZES = ("area_mm2", "diameter_mm", "side_mm")
 # "<0.05" is below what the press can register; "<5" is no result at all.
-_SOFTEST_MEASURABLE_MPA = 0.2
+_LEAST_MEASURABLE = {STRENGTH: 0.2, LOAD: 0.4}
+# A formula of test date less cast date gives 0, or minus the cast date, until both are filled in.
+_FORMULA_AGE_DAYS = -20_000
+_TEST_KIND_HEADERS = keys(
+    "test|test type|type of test|test method|method|analyte|parameter|ensayo|tipo de ensayo|essai|"
+    "type d'essai|试验类型|试验项目|检测项目"
+)
 
 
 def read_values(table: Table, account: Account) -> tuple[pd.DataFrame, list[str]]:
     """Return the values frame and the headers that were left unused."""
-    if not has_own_age(table) and not any(
-        said(c).age_days is not None for c in table.having(STRENGTH, LOAD)
-    ):
+    is_wide = any(said(c).age_days is not None for c in table.having(STRENGTH, LOAD))
+    if not (is_wide or has_own_age(table) or _is_press_log(table, account)):
         table = _with_title_age(table, account)
+    _refuse_other_tests(table)
     settled = settle(table, account)
     reading = account.settings.reading
     has_size = bool(
@@ -74,7 +80,8 @@ def read_values(table: Table, account: Account) -> tuple[pd.DataFrame, list[str]
     if not account.settings.fields:
         _advise_on_a_first_file(table, frame, records, account)
     frame["age_days"] = frame.get("age_days", math.nan)
-    is_undated = (frame["state"] == "pending") & frame["age_days"].isna()
+    has_age = (frame["age_days"] > _FORMULA_AGE_DAYS) & (frame["age_days"] != 0)
+    is_undated = (frame["state"] == "pending") & ~has_age
     if is_undated.any():
         rows = listed([str(row) for row in frame["source_row"][is_undated].unique()])
         account.note(table, f"Not read, having neither a strength nor an age: row {rows}.")
@@ -95,18 +102,33 @@ def _advise_on_a_first_file(
         )
     # Ids that number specimens would put one batch on both sides of a model's folds.
     ids = names.get("sample_id")
-    is_lone = ids and not said(ids.column).is_mapped and frame["sample_id"].is_unique
-    if (
-        ids
-        and is_lone
-        and mix
-        and frame.duplicated([*mix, *names.keys() & {"cast_date"}]).mean() >= 0.5
-    ):
+    if not ids or not said(ids.column).rank or not mix or "cast_date" not in names:
+        return
+    if frame["sample_id"].is_unique and frame.duplicated([*mix, "cast_date"]).mean() >= 0.5:
         account.note(
             table,
             f"No two rows share their {ids.column.label!r}, so each counts as a batch of its own. "
             f"If it numbers the specimens instead: {how_to_map(ids.column.label, 'specimen_id')}",
         )
+
+
+def _is_press_log(table: Table, account: Account) -> bool:
+    """The sample and the test date give the age, where the record has the cast date."""
+    is_log = table.having("sample_id") and table.having("test_date") and not age_in_titles(table)
+    return bool(is_log) and "cast_date" in account.settings.fields
+
+
+def _refuse_other_tests(table: Table) -> None:
+    """A lab's register may list its tensile tests in the same strength column."""
+    for column in table.columns:
+        if key(column.label) in _TEST_KIND_HEADERS and not column.meaning:
+            for cell in column.cells.filled():
+                if is_another_measure(text_of(cell)):
+                    raise column.cells.refusal(
+                        cell,
+                        "is not a compression test. Move such rows to a file of their own. If they "
+                        f"are compressive strengths: {how_to_map(column.label, IGNORE)}",
+                    )
 
 
 def _with_title_age(table: Table, account: Account) -> Table:
@@ -188,11 +210,13 @@ def _breaks(
     specimens = []
     for column in test.specimens:
         scopes = [(a, n) for a in (None, test.age_days) for n in (None, said(column).number)]
-        about = {r.field.name: r.values for scope in scopes for r in records if r.scope == scope}
+        own = {r.field.name: r for scope in scopes for r in records if r.scope == scope}
+        about = {name: record.values for name, record in own.items()}
         if test.age_days is not None:
             _check_age(table, column, about.get("age_days"))
             about["age_days"] = np.full(len(table.rows), test.age_days)
-        specimens.append((column, about, *_strengths(table, column, about, account)))
+        load = own[LOAD].column if LOAD in own else None
+        specimens.append((column, about, *_strengths(table, column, load, about, account)))
     is_blank = np.all([np.isnan(mpa) & ~soft & ~lost for *_, mpa, soft, lost in specimens], axis=0)
     mean = _mean(test, account) if test.mean else None
 
@@ -240,19 +264,34 @@ def _check_age(table: Table, column: Column, ages: Array | None) -> None:
         )
 
 
+def _outcomes(column: Column, account: Account) -> tuple[Array, Array]:
+    """Return where a column of strengths or loads says too soft, and where it says lost."""
+    cells, field = column.cells, FIELDS[column.quantity]
+    limits = cells.without(~cells.words(says_below_detection))
+    limits = replace(limits, distinct=[text_of(c).lstrip("<≤＜= ") for c in limits.distinct])
+    limit = read_numbers(limits, field, said(column).unit, account.notation)
+    if (is_high := limit > _LEAST_MEASURABLE[field.name]).any():
+        raise cells.refusal(
+            cells.at(is_high.argmax()),
+            "is not a number. Enter what was measured, or 'too soft', or leave the cell blank.",
+        )
+    return cells.words(says_too_soft) | ~np.isnan(limit), cells.words(says_lost)
+
+
 def _strengths(
-    table: Table, column: Column, about: dict[str, Array], account: Account
+    table: Table, column: Column, load: Column | None, about: dict[str, Array], account: Account
 ) -> tuple[Array, Array, Array]:
     """Return a specimen column's strengths in MPa, and where it was too soft or lost."""
     cells, field, unit = column.cells, FIELDS[column.quantity], said(column).unit
     account.use(column, field)
-    is_soft, is_lost = cells.words(says_too_soft), cells.words(says_lost)
-    is_below = cells.words(says_below_detection)
-    if is_below.any() and column.quantity == STRENGTH:
-        limits = cells.without(~is_below)
-        limits = replace(limits, distinct=[text_of(c).lstrip("<≤＜= ") for c in limits.distinct])
-        is_soft |= read_numbers(limits, field, unit, account.notation) <= _SOFTEST_MEASURABLE_MPA
+    is_soft, is_lost = _outcomes(column, account)
     figures = read_numbers(cells.without(is_soft | is_lost), field, unit, account.notation)
+    if load and column.quantity == STRENGTH:
+        # The load's words stand for a strength that is blank, or a formula's 0.
+        is_open = ~(figures > 0) & ~is_soft & ~is_lost
+        soft_load, lost_load = (is_open & marked for marked in _outcomes(load, account))
+        is_soft, is_lost = is_soft | soft_load, is_lost | lost_load
+        figures = np.where(is_lost, np.nan, figures)
     load_kn = about.get(LOAD)
     if column.quantity == LOAD:
         load_kn = about[LOAD] = figures

@@ -19,7 +19,7 @@ from stopewatch.domain.settings.section import Section
 from stopewatch.domain.settings.training import Training
 from stopewatch.domain.settings.validation import Validation
 from stopewatch.domain.settings.web import Web
-from stopewatch.domain.vocabulary import FIELDS, Field
+from stopewatch.domain.vocabulary import FIELDS, TAKEN, Field
 
 
 class About(Section):
@@ -58,6 +58,13 @@ class Settings(Section):
     alerts: Alerts = Alerts()
     retention: Retention = Retention()
     web: Web = Web()
+
+    @field_validator("columns")
+    @classmethod
+    def _are_free(cls, columns: dict[str, Column]) -> dict[str, Column]:
+        for name in columns.keys() & TAKEN:
+            raise ValueError(f"Stopewatch uses the name {name!r} itself, so try 'own_{name}'")
+        return columns
 
     @cached_property
     def fields(self) -> dict[str, Field]:
