@@ -146,6 +146,16 @@ def test_an_edited_row_awaits_qa_and_is_never_counted_twice(ids, seed, row, colu
 
 
 @few
+@given(any_ids, seeds, rows, st.sampled_from(["solids_pct", "age_days"]))
+def test_a_row_edited_twice_in_a_sheet_sorted_anew_is_not_counted_twice(ids, seed, row, other):
+    file = workbook(ids, seed)
+    new = edited(file, row, ucs_mpa=3.0, **{other: file.loc[row, other] + 1})
+    ledger = Ledger(file)
+    assert ledger.take(new.sample(frac=1, random_state=seed)) == {"duplicate": 23, "correction": 1}
+    assert ledger.in_use() == sorted(file["ucs_mpa"])
+
+
+@few
 @given(any_ids, seeds, st.integers(0, 19))
 def test_a_deleted_row_is_queried_once_and_new_rows_still_go_in(ids, seed, row):
     file = workbook(ids, seed)

@@ -7,6 +7,7 @@ Where ids do not settle it, the question is whether the file is another edition 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -201,6 +202,9 @@ class _Reconciliation:
             rest = [name for name in identity if name not in aspect]
             self._pair("correction", rest, old & self.old_broken, self.new_broken & ~added)
             self._pair("successor", rest, old & ~self.old_broken & self.live, ~self.new_broken)
+        lost = old & self.live & self.old_broken & self.match.free_stored
+        if lost.any() and self._is_sorted_anew():
+            self._edited_twice(lost)
         olds, news = self._in_place_of(old & self.match.free_stored)
         changes = sum(
             self.match.differ(olds, news, aspect).astype(int)
@@ -257,6 +261,22 @@ class _Reconciliation:
         distinct = strengths.where(alone).groupby(self.book[olds]).transform("nunique")
         needed = np.where(changed["ids"], SAME_STRENGTHS_UNDER_NEW_IDS, SAME_COLUMN_OF_STRENGTHS)
         return list(olds[alone & (distinct >= needed)])
+
+    def _is_sorted_anew(self) -> bool:
+        partners = self.match.partner[self.fate == "duplicate"]
+        sheets = self.stored.iloc[partners].groupby(["file_id", "source_sheet"], dropna=False)
+        return bool((sheets["source_row"].diff() < 0).any())
+
+    def _edited_twice(self, old: Mask) -> None:
+        """With no place to go by, pair a lost row with any that differs in just two respects.
+
+        QA can keep both if they are two specimens; till then, one is not counted twice.
+        """
+        identity = [*self.slot, *_RESULT]
+        respects = [["age_days"], *([name] for name in self.mix), ["cast_date", "age_days"]]
+        for one, other in combinations([_RESULT, *respects], 2):
+            rest = [name for name in identity if name not in (*one, *other)]
+            self._pair("correction", rest, old, self.new_broken)
 
     def _in_place_of(self, lost: Mask) -> tuple[Rows, Rows]:
         """Pair lost rows with the unpaired ones that now stand at their place in the sheet."""
