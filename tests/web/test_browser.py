@@ -16,13 +16,9 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 TABLET = {"width": 768, "height": 1024}
 
-pytestmark = [
-    pytest.mark.skipif(
-        not CHROMIUM and not os.getenv("CI"),
-        reason="The browser tests need `chromium` on the PATH.",
-    ),
-    pytest.mark.xdist_group("browser"),
-]
+pytestmark = pytest.mark.skipif(
+    not CHROMIUM and not os.getenv("CI"), reason="The browser tests need `chromium` on the PATH."
+)
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
