@@ -194,8 +194,8 @@ def sparse(folder, recipes):
         errors = []
         with mock.patch.multiple(curve_fitting, PILOT_ROWS=rows, MOST_ROWS=rows):
             for seed in (12, 13):
-                plant = simulate(seed, days=600)
-                tests, past = plant.tests(), plant.tests(500)
+                plant = simulate(seed, days=450)
+                tests, past = plant.tests(), plant.tests(250)
                 model = judge(
                     hold_tournament(past, plant.inputs, Training(recipes=["curve"])), None
                 ).model
@@ -207,8 +207,8 @@ def sparse(folder, recipes):
         with mock.patch.multiple(curve_fitting, PILOT_ROWS=rows, MOST_ROWS=rows):
             return rms(out_of_fold(*read(folder / f"{name}.csv"), ("curve",))["error_mpa"])
 
-    few, every = curve_fitting.PILOT_ROWS, 2000
-    pairs = {"Two simulated plants, 2,000 tests each": (plants(few), plants(every))}
+    few, every = curve_fitting.PILOT_ROWS, curve_fitting.MOST_ROWS
+    pairs = {"Two simulated plants, 950 tests each": (plants(few), plants(every))}
     pairs |= {f"{n}, forced": (campaign(n, few), campaign(n, every)) for n in TARGETS}
     rows = [
         {"Data": name, f"{few} anchors": cut, "Exact": exact, "Ratio": cut / exact}

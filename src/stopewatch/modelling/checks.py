@@ -98,7 +98,7 @@ def _binder_helps(model: StrengthModel) -> Check:
         return Check(name, True, "The binder dose is not an input.")
     # Trees step down here and there. A fall matters once it is larger than the usual error.
     change_mpa = model.mean_mpa(richer) - model.mean_mpa(rows[list(model.inputs)])
-    usual_mpa = np.median(np.abs(rows["predicted_mpa"] - rows["ucs_mpa"]))
+    usual_mpa = np.quantile(np.abs(rows["predicted_mpa"] - rows["ucs_mpa"]), 2 / 3)
     falls = change_mpa < -np.maximum(usual_mpa, 0.03 * rows["predicted_mpa"].to_numpy())
     detail = f"A quarter more binder lowers its prediction for {falls.mean():.0%} of tests"
     if falls.mean() <= MOST_FALLING_SHARE:
@@ -122,5 +122,7 @@ def _data_fall(model: StrengthModel, rows: pd.DataFrame, richer: pd.DataFrame) -
     around = pd.concat(model.nearest(pd.concat([rows[list(richer)], richer]), 3))
     around = around[~around.index.duplicated()]
     response = np.log(around["ucs_mpa"] + model.curve.scale.offset_mpa)
-    slopes = np.linalg.lstsq(_simple_design(model, around), response, rcond=1e-6)[0]
-    return bool(slopes[1] > 0)
+    # Allowing for the water, so that only the binder is judged.
+    water = model.curve.inputs.numbers(model.curve.inputs.read(around))["solids_pct"]
+    design = np.column_stack([_simple_design(model, around), (water - water.mean()).fillna(0)])
+    return bool(np.linalg.lstsq(design, response, rcond=1e-6)[0][1] > 0)

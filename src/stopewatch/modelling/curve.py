@@ -15,6 +15,8 @@ from stopewatch.modelling.process import Observed, Posterior, scatter_parts
 
 # Added before taking a power, as a share of the mean strength, so that zero is a strength too.
 OFFSET_SHARE = 0.03
+# In standard deviations of strength: scatter stops changing beyond this.
+MOST_SIZE = 2.5
 CHUNK_ROWS = 1000
 
 
@@ -51,7 +53,7 @@ class Scale:
 
     def size(self, mpa: Floats) -> Floats:
         """Return how strong that is for this site, which sets how much it scatters."""
-        return np.clip(self.forward(mpa), -2.5, 2.5)
+        return np.clip(self.forward(mpa), -MOST_SIZE, MOST_SIZE)
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ class Curve:
     table: pd.DataFrame
     sample: Ints
     size: Floats
+    least_variance: float
 
     @property
     def scale(self) -> Scale:
@@ -114,7 +117,7 @@ class Curve:
 
     def pooled(self, each_mpa: Floats, variance: Floats) -> Forecast:
         """Combine the members' means with the first one's variance of the true curve."""
-        mean_mpa = self.shares @ each_mpa
+        mean_mpa, variance = self.shares @ each_mpa, np.maximum(variance, self.least_variance)
         apart = self.shares @ (self.scale.forward(each_mpa) - self.scale.forward(mean_mpa)) ** 2
         return Forecast(mean_mpa, np.sqrt(variance + self.members[0].scatter(mean_mpa) + apart))
 

@@ -1,4 +1,4 @@
-"""Fitting the strength curve: a pilot finds the level, then each member is fitted and weighed."""
+"""Fitting the strength curve: a pilot finds any level, then each member is fitted and weighed."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,24 +8,36 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.modelling.arrays import Floats, Ints
-from stopewatch.modelling.curve import Curve, Forecast, Member, Scale
+from stopewatch.modelling.curve import MOST_SIZE, Curve, Forecast, Member, Scale
 from stopewatch.modelling.features import Features
 from stopewatch.modelling.holdout import cross_fitted, stack, time_rank
 from stopewatch.modelling.inputs import Inputs, ages_days
-from stopewatch.modelling.kernel import Kind
+from stopewatch.modelling.kernel import Kernel, Points
 from stopewatch.modelling.level import Level, period_starts
-from stopewatch.modelling.priors import kernel_for
-from stopewatch.modelling.process import Observed, Posterior, choose_anchors, most_probable
+from stopewatch.modelling.priors import Shape, kernel_for
+from stopewatch.modelling.process import (
+    Observed,
+    Posterior,
+    choose_anchors,
+    expected_scatter,
+    most_probable,
+)
 
 # (shape, power of strength): its share before any evidence. The physical law is linear in logs.
-MEMBERS: dict[tuple[Kind, float], float] = {
-    ("smooth", 0.0): 0.5,
-    ("rough", 0.0): 0.5,
+MEMBERS: dict[tuple[Shape, float], float] = {
+    ("smooth", 0.0): 0.35,
+    ("rough", 0.0): 0.35,
     ("smooth", 0.5): 0.0,
-    ("rough", 0.5): 0.0,
+    ("law", 0.0): 0.0,
+    ("flat", 0.0): 0.3,
 }
-SHARE_SD = 0.3
+SHARE_SD = 0.2
 LEAST_SHARE = 0.02
+# On so few samples the parameters can be bent to fit noise, so each fold chooses its own.
+NESTED_SAMPLES = 50
+# With one sample to a mix, its luck passes for a feature of the curve. So even at a tested mix,
+# the curve is never taken to be much surer than it usually is of a held-out one.
+LEAST_VARIANCE_SHARE = 0.8
 # How many tests choose the parameters and anchor the curve: at first, and at most. All tests
 # inform it, but time grows with the cube of this number.
 PILOT_ROWS = 300
@@ -55,45 +67,43 @@ def fit_curve(
     numbers = inputs.numbers(table)
     features = Features.learn(numbers, list(inputs.categories))
     points = features.points(numbers)
+    few = sample.max() < NESTED_SAMPLES and len(sample) <= MOST_ROWS / 2
 
-    def fit(
-        shape: Kind, power: float, mpa: Floats, expected_mpa: Floats | None, rows: int
-    ) -> tuple[Member, Posterior]:
+    def fit(shape: Shape, power: float, mpa: Floats, rows: int) -> tuple[_Fit, Posterior]:
         scale, kernel = Scale.learn(power, mpa), kernel_for(features, shape)
-        size = np.zeros(len(mpa)) if expected_mpa is None else scale.size(expected_mpa)
-        seen = Observed(points, sample, scale.forward(mpa), size)
-        theta = most_probable(kernel, seen.take(_some_samples(sample, rows)), power)
+        response = scale.forward(mpa)
+        seen = Observed(points, sample, response, _rough_size(features, points, response))
+        scatter = expected_scatter(power, Scale.learn(0, mpa).spread)
+        theta = most_probable(kernel, seen.take(_some_samples(sample, rows)), scatter)
         # Conditioning costs tests × anchors², and is redone whenever the model is loaded.
         rank = np.clip(np.sqrt(MOST_ROWS**3 / len(mpa)), PILOT_ROWS, rows)
         anchors = choose_anchors(kernel, theta, seen, int(rank))
         posterior = Posterior(kernel, theta, seen, anchors)
-        return Member(scale, kernel, theta, anchors, posterior.weights()), posterior
+        member = Member(scale, kernel, theta, anchors, posterior.weights())
+        if few:
+            mean, variance = _nested(kernel, seen, scatter, fold_of)
+        else:
+            mean, variance = posterior.held_out(fold_of)
+        return _Fit(member, seen.size, member.mean_mpa(mean), variance), posterior
 
-    pilot, posterior = fit("smooth", 0, ucs_mpa, None, PILOT_ROWS)
-    log, level = pilot.scale, Level.flat()
+    # Given many samples, the other members flatten by themselves where the mix does not matter.
+    designs = [design for design in MEMBERS if few or design[0] != "flat"]
+    rows, level = MOST_ROWS, Level.flat()
     starts = period_starts(cast_day[np.unique(sample, return_index=True)[1]], declared_days)
+    long_record = len(sample) > PILOT_ROWS and time_rank(sample, cast_day) is not None
+    if len(starts) or long_record:
+        pilot, posterior = fit("smooth", 0, ucs_mpa, PILOT_ROWS)
+        scatter = pilot.member.scatter(pilot.held_out_mpa)
+        if long_record and pilot.held_out_variance.mean() < SETTLED * scatter.mean():
+            designs, rows = designs[:1], PILOT_ROWS
     if len(starts):
-        log_mpa, age_days = log.forward(ucs_mpa) * log.spread, ages_days(table)
+        spread, age_days = pilot.member.scale.spread, ages_days(table)
         level = Level.learn(
-            starts, declared_days, cast_day, age_days, log_mpa,
-            lambda columns: posterior.solve(columns) / log.spread**2,
+            starts, declared_days, cast_day, age_days, posterior.seen.response * spread,
+            lambda columns: posterior.solve(columns) / spread**2,
         )  # fmt: skip
         ucs_mpa = ucs_mpa / level.factor(cast_day, age_days)
-    expected_mpa = log.back(posterior.basis @ posterior.coefficients(log.forward(ucs_mpa)))
-    settled = (
-        len(sample) > PILOT_ROWS
-        and time_rank(sample, cast_day) is not None
-        and posterior.held_out(fold_of)[1].mean() < SETTLED * pilot.scatter(expected_mpa).mean()
-    )
-
-    designs = list(MEMBERS)[: 1 if settled else None]
-    fits = []
-    for shape, power in designs:
-        member, posterior = fit(
-            shape, power, ucs_mpa, expected_mpa, PILOT_ROWS if settled else MOST_ROWS
-        )
-        mean, variance = posterior.held_out(fold_of)
-        fits.append(_Fit(member, posterior.seen.size, member.mean_mpa(mean), variance))
+    fits = [fit(shape, power, ucs_mpa, rows)[0] for shape, power in designs]
 
     prior = np.array([MEMBERS[design] for design in designs])
     weigh = partial(stack, prior=prior / prior.sum(), prior_sd=SHARE_SD)
@@ -102,9 +112,32 @@ def fit_curve(
     kept = np.argsort(-shares, kind="stable")[: np.sum(shares >= LEAST_SHARE)]
     members, first = [fits[i].member for i in kept], fits[kept[0]]
     shares = shares[kept] / shares[kept].sum()
-    curve = Curve(inputs, features, members, shares, table, sample, first.size)
+    least = LEAST_VARIANCE_SHARE * float(np.median(first.held_out_variance))
+    curve = Curve(inputs, features, members, shares, table, sample, first.size, least)
     spread = curve.pooled(each_mpa[kept], first.held_out_variance).spread
     return curve, level, Forecast(cross_fitted(weigh, each_mpa, ucs_mpa, sample, fold_of), spread)
+
+
+def _nested(
+    kernel: Kernel, seen: Observed, scatter: Floats, fold_of: Ints
+) -> tuple[Floats, Floats]:
+    """Return each test's mean and variance, with the parameters too chosen without its fold."""
+    mean, variance = np.empty((2, len(fold_of)))
+    for fold in np.unique(fold_of):
+        known, out = seen.take(np.flatnonzero(fold_of != fold)), np.flatnonzero(fold_of == fold)
+        theta = most_probable(kernel, known, scatter)
+        posterior = Posterior(kernel, theta, known, choose_anchors(kernel, theta, known, MOST_ROWS))
+        points = seen.points.take(out)
+        mean[out] = kernel.times(theta, points, posterior.anchors, posterior.weights())
+        variance[out] = posterior.variance(points)
+    return mean, variance
+
+
+def _rough_size(features: Features, points: Points, response: Floats) -> Floats:
+    """Return how strong each test should be, by a fit too stiff to follow that test's own luck."""
+    x = np.hstack([points.mixes[points.mix_of, : len(features.names)], points.ages[points.age_of]])
+    slopes = np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ response)
+    return np.clip(x @ slopes, -MOST_SIZE, MOST_SIZE)
 
 
 def _some_samples(sample: Ints, rows: int) -> Ints:

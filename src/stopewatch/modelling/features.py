@@ -20,6 +20,8 @@ LEAST_RELATIVE_SPREAD = 0.05
 BUMP_CENTRES = np.linspace(-2.4, 2.4, 9)
 BUMP_WIDTH = 0.6
 BINDER_DENSITY_T_M3 = 3.1
+# The usual k-values: how much cement one part of each binder stands for. The fit corrects them.
+CEMENT_WORTH = {"cement": 1.0, "slag": 0.6, "fly_ash": 0.3}
 
 
 @dataclass(frozen=True)
@@ -120,8 +122,11 @@ def _laws(numbers: pd.DataFrame) -> dict[str, pd.Series]:
     laws = {f"{name} in binder": column / binder for name, column in binders.items()}
     if "cement" in mass:
         # Slag and ash add little early on, but without any cement the fill still sets.
-        cement_share = laws["cement in binder"].clip(lower=0) + 0.05
+        cement_share = laws["cement in binder"].clip(lower=0) + 0.04
+        worth = sum(CEMENT_WORTH.get(name, 0.5) * laws[f"{name} in binder"] for name in binders)
+        laws["log cement in binder"] = np.log(cement_share)
         laws["log water/cement"] = np.log(_water_binder(numbers) / cement_share)
+        laws["log water/equivalent"] = np.log(_water_binder(numbers) / np.maximum(worth, 0.1))
     if "cement_kg_m3" in numbers:
         laws["density"] = mass.sum(axis=1)
     return laws

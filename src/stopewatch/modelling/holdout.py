@@ -9,6 +9,8 @@ from stopewatch.modelling.arrays import Floats, Ints
 # From this many dated samples on, folds are made of runs of consecutive samples.
 RUN_SAMPLES = 100
 RUNS_PER_FOLD = 4
+# Squared errors within this ratio are a tie, and models that tie do best averaged.
+NEAR_TIE = 1.05
 
 
 def time_rank(sample: Ints, cast_day: Floats) -> Ints | None:
@@ -60,13 +62,13 @@ def stack(
     from scipy.optimize import nnls
 
     # Errors grow with strength. Left in MPa, the few strongest mixes would set the shares.
-    errors = (predicted_mpa - ucs_mpa) / np.sqrt(
-        prior @ predicted_mpa + 0.1 * ucs_mpa.mean() + 1e-9
-    )
-    per_sample = (errors**2).sum(axis=1).min() / len(np.unique(sample))
+    usual_mpa = predicted_mpa[0] + 0.1 * ucs_mpa.mean() + 1e-9
+    errors = (predicted_mpa - ucs_mpa) / usual_mpa**0.25
+    losses, count = (errors**2).sum(axis=1) + 1e-12, len(np.unique(sample))
+    # Of the favourites, one that is plainly the worse alone loses its head start.
+    start = prior * np.maximum(losses / losses[prior > 0].min() / NEAR_TIE, 1) ** (-count / 2)
     total = np.full(len(prior), 1e3)
-    design = np.vstack(
-        [errors.T / np.sqrt(per_sample + 1e-12), np.eye(len(prior)) / prior_sd, total]
-    )
-    shares = nnls(design, np.concatenate([np.zeros(len(ucs_mpa)), prior / prior_sd, total[:1]]))[0]
+    design = [errors.T * np.sqrt(count / losses.min()), np.eye(len(prior)) / prior_sd, total]
+    target = [np.zeros(len(ucs_mpa)), start / start.sum() / prior_sd, total[:1]]
+    shares = nnls(np.vstack(design), np.concatenate(target))[0]
     return np.asarray(shares / shares.sum())

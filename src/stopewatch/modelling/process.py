@@ -11,12 +11,14 @@ from stopewatch.modelling.kernel import Kernel, Points
 
 # The last parameters: log variances of a sample's offset, of its own age curve and of one test,
 # then how the first two and the third grow with strength.
-SCATTER_MEAN = np.array([np.log(0.003), np.log(0.003), np.log(0.005), 0, 0])
+SCATTER_MEAN = np.array([np.log(0.005), np.log(0.003), np.log(0.005), 0, 0])
 SCATTER_SD = np.array([2, 1.5, 1.5, 0.15, 0.15])
 SCATTER = slice(-len(SCATTER_MEAN), None)
+USUAL_LOG_SD = 0.8
 LEAST_VARIANCE = 1e-5
 CANDIDATES_PER_ANCHOR = 2
-MOST_STEPS = 20
+# Later steps fit the lengths to the tests at hand, and cost accuracy on new ones.
+MOST_STEPS = 15
 
 
 class Observed(NamedTuple):
@@ -51,13 +53,19 @@ def _scatter(theta: Floats, seen: Observed, i: Ints, j: Ints) -> Floats:
     return parts
 
 
-def most_probable(kernel: Kernel, seen: Observed, power: float) -> Floats:
-    """Return the parameters of highest posterior density, for strength raised to that power."""
+def expected_scatter(power: float, log_sd: float) -> Floats:
+    """Return SCATTER_MEAN for a site whose log strength has that deviation, on that power."""
+    # Scatter is a few percent of strength anywhere: more of the whole, where mixes differ little.
+    narrow = 2 * np.log(USUAL_LOG_SD / np.clip(log_sd, 0.2, USUAL_LOG_SD))
+    # Weak fill scatters more in proportion and less in MPa: a square root about evens it out.
+    return SCATTER_MEAN + np.array([narrow, narrow, narrow, power / 2 - 0.15, power / 2 - 0.25])
+
+
+def most_probable(kernel: Kernel, seen: Observed, scatter_mean: Floats) -> Floats:
+    """Return the parameters of highest posterior density."""
     from scipy.optimize import minimize
 
-    # Weak fill scatters more in proportion and less in MPa: a square root about evens it out.
-    growth = np.array([0, 0, 0, 0.5 * power - 0.15, 0.5 * power - 0.25])
-    mean = np.concatenate([kernel.prior_mean, SCATTER_MEAN + growth])
+    mean = np.concatenate([kernel.prior_mean, scatter_mean])
     sd = np.concatenate([kernel.prior_sd, SCATTER_SD])
     i, j = np.nonzero(seen.sample[:, None] == seen.sample)
 

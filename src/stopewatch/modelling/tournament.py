@@ -29,7 +29,7 @@ from stopewatch.modelling.tuning import Failed, Tuned, fit, tune_all
 
 BLEND = "blend"
 # The blend starts as the curve alone. This is how far each share is expected to move.
-BLEND_SHARE_SD = 0.2
+BLEND_SHARE_SD = 0.1
 LEAST_SAMPLES = 6
 CARRIED = (
     "sample_key", "sample_id", "pour_id", "stope", "binder_lot", "operator",
