@@ -80,11 +80,36 @@ def test_a_target_or_forecast_at_an_age_is_no_break(header):
         ("Age,UCS (MPa),Retest UCS (MPa)\n7,0.5,\n7,,0.4\n", "row 3"),
         ("Edad;f'c (MPa);Resistencia obtenida (MPa)\n7;21;15\n", "both look like"),
         ("Age,Test type,Strength (MPa)\n7,UCS,0.5\n7,Brazilian,0.06\n", "row 3"),
+        ("Sample,UCS (MPa),,Shrinkage,\n,7d,28d,14d,56d\nA,0.5,1.2,50,120\n", "'14d'"),
+        ("Sample  Age  UCS(MPa)\nA  7  0.5\n", "separated by"),
         ("Target 1 MPa at 28 days\nSample,UCS (MPa)\nA,0.5\n", "no age column"),
     ],
 )
 def test_what_may_not_be_a_measured_strength_is_asked_about(content, named):
     assert named in refusal(content)
+
+
+@pytest.mark.parametrize("title", ["Flexural strength", "Modulus", "Averages by stope"])
+def test_a_second_table_of_something_else_is_not_read(title):
+    header = "Sample,7d (MPa),28d (MPa)\n"
+    assert len(breaks(f"{header}A,0.5,1.2\n\n{title}\n{header}B,0.1,0.2\n")) == 2
+
+
+def test_a_title_repeated_on_each_page_hides_no_results():
+    page = "Average and tensile strength report\nSample,UCS 7d (MPa),UCS 28d (MPa)\n"
+    assert len(breaks(f"{page}A,0.5,1.2\n\n{page}B,0.1,0.2\n")) == 4
+
+
+@pytest.mark.parametrize("name", ["Tensile", "Targets"])
+def test_a_sheet_of_something_else_is_not_read(name):
+    header = ["Sample", "Age", "Strength (MPa)"]
+    book = xlsx(Lab=[header, ["Example", 7, 9], ["A", 7, 0.5]], **{name: [header, ["A", 7, 0.1]]})
+    assert breaks(book) == [(7, 0.5)]
+
+
+def test_one_mapping_settles_the_ages_under_an_unknown_heading():
+    content = "Sample,Press room,\n,7d,28d\nA,500,1200\n"
+    assert breaks(content, {"7d": "ucs_kpa"}) == [(7, 0.5), (28, 1.2)]
 
 
 def test_a_bare_fraction_among_percent_cells_is_refused():

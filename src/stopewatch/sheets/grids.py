@@ -116,7 +116,7 @@ def _delimited(
         return max(known, default=0), sum(len(row) > 1 for row in rows)
 
     # Titles and decimal commas mislead a count of separators, but the lab's headers do not.
-    delimiter = max(("\t", ";", ",", "|"), key=known_headers)
+    delimiter = max(("\t", ";", ",", "|", "，"), key=known_headers)
     check_extent(name, text.rstrip().count("\n") + 1, 1)
     lines.seek(0)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)

@@ -85,16 +85,19 @@ _WORDS = {
     }.items()
     for word in words
 }
-_NOT_UCS = keys(
-    "tensile|tension|flexural|bending|shear|yield|bond|split|splitting|brazilian|triaxial|residual|"
-    "modulus|strain|density|mass|weight|slump|velocity|upv|porosity|moisture|predicted|prediction|"
-    "estimated|expected|forecast|model|fitted|target|design|required|specified|spec|limit|lower|"
-    "pull|pullout|cohesion|adhesion|point load|vane|"
-    "upper|gain|loss|difference|ratio|index|class|grade|cement|month|months|year|years|traccion|"
-    "flexion|traction|corte|cisaillement|densidad|densite|抗拉|抗折|抗剪|劈裂|预测|密度|模量|"
-    "projected|extrapolated|req|req'd|nominal|diseno|especificada|esperada|estimada|proyectada|"
-    "requerida|exigida|exigee|requise|specifiee|prevue|estimee|attendue|visee|要求|设计|推定|目标"
+_OTHER_TESTS = keys(
+    "tensile|tension|flexural|bending|shear|yield|bond|splitting|brazilian|triaxial|modulus|"
+    "pullout|point load|vane|traccion|flexion|traction|cisaillement|抗拉|抗折|抗剪|劈裂|模量"
 )
+_NOT_UCS = _OTHER_TESTS | keys(
+    "split|residual|strain|density|mass|weight|slump|velocity|upv|porosity|moisture|pull|cohesion|"
+    "adhesion|corte|densidad|densite|密度|predicted|prediction|estimated|expected|forecast|model|"
+    "fitted|projected|extrapolated|esperada|estimada|proyectada|prevue|estimee|attendue|预测|推定|"
+    "target|design|required|req|req'd|specified|spec|nominal|limit|lower|upper|diseno|"
+    "especificada|requerida|exigida|exigee|requise|specifiee|visee|要求|设计|目标|"
+    "gain|loss|difference|ratio|index|class|grade|cement|month|months|year|years"
+)
+_COMPRESSION = keys("ucs|compressive|compression|compresion|抗压")
 _REWORDINGS = (
     (r"(?i)\(component \d+\)", " "),
     (r"(?i)\bdate ?(/|&|and)? ?time\b", "date"),
@@ -111,6 +114,12 @@ _LONGEST_HEADER = 200
 def is_another_measure(text: str) -> bool:
     """Say whether a heading names something other than a measured compressive strength."""
     return bool(phrases(text) & _NOT_UCS)
+
+
+def is_another_test(title: str) -> bool:
+    """Say whether a title, or a test's name, is of another test and not also of compression."""
+    words = phrases(title)
+    return bool(words & _OTHER_TESTS) and (not words & _COMPRESSION or "triaxial" in words)
 
 
 def is_export(headers: list[str]) -> bool:

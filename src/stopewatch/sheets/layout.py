@@ -201,7 +201,9 @@ def _heading(index: int, stack: list[str], lexicon: Lexicon) -> Heading:
             break
         if depth > 0 and key(label) in UNIT_KEYS:
             break
-        return Heading(index, label, meaning)
+        # Nor may it be under a heading that is not known.
+        is_loose = meaning.is_loose or (is_strength and meaning.is_implied and depth > 0)
+        return Heading(index, label, replace(meaning, is_loose=is_loose))
     else:
         if len(stack[-1]) > 3 and not stack[-1].startswith(("(", "[")):
             return Heading(index, stack[-1])

@@ -11,17 +11,18 @@ from stopewatch.domain.settings.reading import DateOrder
 from stopewatch.domain.vocabulary import FIELDS, RESERVED, Field
 from stopewatch.sheets.account import LAYOUTS, Account, open_tables
 from stopewatch.sheets.cells import label_of
-from stopewatch.sheets.headers import LOAD, PER_BREAK, STRENGTH
+from stopewatch.sheets.headers import LOAD, MEANS, PER_BREAK, STRENGTH, is_another_test
 from stopewatch.sheets.lexicon import how_to_map
 from stopewatch.sheets.quantities import unit_choices
 from stopewatch.sheets.strengths import has_own_age, with_ages
 from stopewatch.sheets.tables import Column, Table, said
 from stopewatch.sheets.values import read_values
-from stopewatch.sheets.words import keys, listed, phrases
+from stopewatch.sheets.words import keys, listed, phrases, tokens
 
 _DERIVED_SHEETS = keys(
     "summary|averages|means|pivot|chart|charts|graph|graphs|plot|plots|dashboard|example|"
-    "resumen|grafico|graficos|ejemplo|resume|synthese|graphique|exemple|汇总|示例"
+    "resumen|grafico|graficos|ejemplo|resume|synthese|graphique|exemple|汇总|示例|"
+    "target|targets|spec|specs|specification|criteria|predictions|forecast"
 )
 _CHOOSE_SHEETS = (
     "Give --sheet NAME for each sheet to read, or set sheets under [reading] in site.toml."
@@ -84,6 +85,9 @@ def strength_columns(table: Table) -> list[Column]:
 def _with_results(name: str, tables: list[Table], account: Account) -> list[Table]:
     """Prefer tables of specimens to the summaries that are made from them."""
     with_strength = [table for table in tables if strength_columns(table)]
+    if all(len(table.columns) < 2 and not len(table.rows) for table in tables):
+        # One long header with nothing below it is a line that was never split.
+        raise _no_strength(name, [])
     if not with_strength:
         raise _no_strength(name, tables)
     chosen = [table for table in with_strength if len(table.rows)]
@@ -97,6 +101,8 @@ def _with_results(name: str, tables: list[Table], account: Account) -> list[Tabl
     if not account.settings.reading.sheets:
         for reason, is_lesser in (
             ("its name marks it as a summary", lambda t: phrases(t.grid.sheet) & _DERIVED_SHEETS),
+            ("it is titled as another test", _is_of_another_test),
+            ("it is titled as means", lambda t: _is_titled_as_means(t, tables)),
             ("it has no plain strength column", _is_doubtful),
             ("it has only means", _has_only_means),
         ):
@@ -110,6 +116,18 @@ def _with_results(name: str, tables: list[Table], account: Account) -> list[Tabl
                 table, f"The table at row {table.header_row} gave no results: {reasons[id(table)]}."
             )
     return chosen
+
+
+def _is_of_another_test(table: Table) -> bool:
+    labels = [column.label for column in strength_columns(table)]
+    return is_another_test(" ".join([table.grid.sheet, *table.titles, *labels]))
+
+
+def _is_titled_as_means(table: Table, tables: list[Table]) -> bool:
+    """A sheet's own title may say anything, so only that of a later table counts."""
+    first = next(other for other in tables if other.grid is table.grid)
+    words = [tokens(title) for title in table.titles[:1] if title not in first.titles]
+    return any(word.removesuffix("s") in MEANS for title in words for word in title[:2])
 
 
 def _is_doubtful(table: Table) -> bool:

@@ -26,6 +26,7 @@ _SUMMARIES = (MEANS | SPREADS | _TOTALS) - keys("error|dev")
 _DEVIATIONS = keys("std dev|st dev|standard deviation|ecart type|desviacion estandar|标准差")
 # Spares a column of ids the full comparison.
 _STATISTIC_HINT = re.compile("|".join([*MEANS, "de?s?v", "cart", "标准差"]), re.IGNORECASE)
+_EXAMPLES = ("example", "e.g.", "ejemplo", "exemple", "示例")
 _MOST_SUMMARY_ROWS = 10
 # A real break must not be dropped, so the less odd a row looks, the more its figures must prove.
 _BY_CHANCE = (0.0001, 0.002, 0.02, 0.1)
@@ -77,6 +78,7 @@ def data_rows(
     )
     is_summary = _summaries(body)
     is_data = codes.any(axis=1) & ~is_summary & ~_notes(body, rows, is_summary)
+    is_data &= ~body.words(lambda text: text.casefold() in _EXAMPLES, body.is_key).any(axis=1)
     is_data[_unused_form_rows(body, is_data)] = False
     is_data[_summaries_by_figures(body, is_data, is_summary)] = False
     return np.asarray(is_data)

@@ -156,10 +156,12 @@ def _one_layout(table: Table, columns: list[Column], account: Account) -> list[C
 
 def _plainest(table: Table, columns: list[Column], account: Account) -> list[Column]:
     """An unknown word may make a strength a target or a forecast, so it counts only on its own."""
-    loose = [column for column in columns if said(column).is_loose]
+    # Whoever said that `7d` is a strength has said so of the `28d` beside it.
+    is_told = any(said(column).is_mapped for column in columns)
+    loose = [c for c in columns if said(c).is_loose and not (is_told and said(c).is_implied)]
     firm = [column for column in columns if column not in loose]
     if all(map(_is_faint, firm)):
-        for column in loose:
+        for column in (column for column in loose if not said(column).is_implied):
             account.note(table, f"{column.label!r} was read as the strength.")
         return columns
     for column in loose:
