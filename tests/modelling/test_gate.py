@@ -133,6 +133,17 @@ def test_nothing_ships_that_loses_to_a_simple_regression():
     assert "regression on water/binder and age" in verdict.reason
 
 
+def test_a_rival_that_only_scrapes_past_the_regression_is_not_promoted():
+    tournament = hundred()
+    field = [blurred(tournament, f"recipe {seed}", 0.03, seed) for seed in range(12)]
+    passing = [not failed(fitness(tournament, tournament.model(entry))) for entry in field]
+    incumbent, rival = field[passing.index(False)], field[passing.index(True)]
+    night = replace(tournament, candidates=[rival, incumbent])
+    verdict = judge(night, tournament.model(incumbent))
+    assert not verdict.evidence["comparisons"][0]["better"]
+    assert verdict.decision == "keep"
+
+
 @pytest.mark.parametrize("factor", [0.3, 10])
 def test_nothing_ships_with_badly_calibrated_intervals(factor):
     model = hundred().model(hundred().candidates[0])

@@ -25,6 +25,14 @@ def test_a_declared_change_is_followed_at_once_however_long_the_history(recipe):
     assert level_of(model, plant, early) == pytest.approx(1, abs=0.03)
 
 
+def test_results_without_a_date_belong_before_a_declared_change():
+    plant = simulate(1, days=80, losses=[Loss(0.25, 60)])
+    tests, change = plant.tests(), plant.date_of(60)
+    tests["cast_date"] = tests["cast_date"].where(tests["cast_date"] >= change)
+    model = champion_of(tests, plant.inputs, level_changes=[change.date()])
+    assert level_of(model, plant, tests.drop(columns="cast_date")) == pytest.approx(0.75, abs=0.05)
+
+
 def test_the_gate_lets_the_new_level_through():
     plant, training = simulate(2, days=220, losses=[Loss(0.25, 200)]), Training(recipes=("curve",))
     champion = champion_of(plant.tests(200), plant.inputs)

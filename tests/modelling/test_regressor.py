@@ -56,8 +56,11 @@ def test_specimens_are_averaged_into_tests_and_a_mix_is_one_sample():
     assert fitted.model_.held_out["sample_key"].nunique() == 20
 
 
-def test_columns_of_other_names_still_keep_a_mix_together():
-    frame = X.set_axis(["Cement [%]", "Cw [%]", "Curing time (days)"], axis=1)
+@pytest.mark.parametrize(
+    "names", [["Cement [%]", "Cw [%]", "Curing time (days)"], ["binder", "z", "age"]]
+)
+def test_columns_of_other_names_are_used_and_still_keep_a_mix_together(names):
+    frame = X.set_axis(names, axis=1)
     fitted = quick().fit(frame, Y)
     assert fitted.model_.held_out["sample_key"].nunique() == 20
     assert fitted.score(frame, law_mpa(X)) > 0.98

@@ -15,6 +15,7 @@ from stopewatch.modelling.inputs import AGE, some_rows
 from stopewatch.modelling.model import StrengthModel
 from stopewatch.modelling.tournament import Tournament
 
+REGRESSION = "Simple regression"
 # A check blocks only for a shortfall that is both beyond chance and large enough to matter.
 CHANCE = 0.01
 BASELINE_MARGIN = 1.1
@@ -41,7 +42,8 @@ def fitness(tournament: Tournament, model: StrengthModel) -> list[Check]:
 
 def probe_rows(model: StrengthModel) -> pd.DataFrame:
     """Return a fair selection of the model's own tests."""
-    return some_rows(model.held_out, PROBE_ROWS)
+    # The inputs go on top, since a site may have one of its own called z.
+    return some_rows(model.held_out.assign(**model.curve.table), PROBE_ROWS)
 
 
 def _beats_regression(tournament: Tournament, model: StrengthModel) -> Check:
@@ -57,7 +59,7 @@ def _beats_regression(tournament: Tournament, model: StrengthModel) -> Check:
     simple, own = simple_mpa * factor - ucs_mpa, held_out["predicted_mpa"].to_numpy() - ucs_mpa
     pair = Paired.of(simple, own, tournament.sample)
     return Check(
-        "Simple regression",
+        REGRESSION,
         pair.ratio <= BASELINE_MARGIN or pair.p_worse > CHANCE,
         f"Its held-out error is {pair.ratio:.2f} times that of a regression on water/binder "
         "and age.",

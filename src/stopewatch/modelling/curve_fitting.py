@@ -97,10 +97,10 @@ def fit_curve(
         if long_record and pilot.held_out_variance.mean() < SETTLED * scatter.mean():
             designs, rows = designs[:1], PILOT_ROWS
     if len(starts):
-        spread, age_days = pilot.member.scale.spread, ages_days(table)
+        log_sd, age_days = pilot.member.scale.spread, ages_days(table)
         level = Level.learn(
-            starts, declared_days, cast_day, age_days, posterior.seen.response * spread,
-            lambda columns: posterior.solve(columns) / spread**2,
+            starts, declared_days, cast_day, age_days, posterior.seen.response * log_sd,
+            lambda columns: posterior.solve(columns) / log_sd**2,
         )  # fmt: skip
         ucs_mpa = ucs_mpa / level.factor(cast_day, age_days)
     fits = [fit(shape, power, ucs_mpa, rows)[0] for shape, power in designs]

@@ -113,7 +113,7 @@ def _predicted(predict: Predict, both: pd.DataFrame, varying: list[str], source:
         .reset_index(drop=True)
         .assign(**{name: both[name].array[chosen[:, i]] for i, name in enumerate(varying)})
     )
-    return predict(mixed)[alike].reshape(source.shape[:-1])
+    return np.asarray(predict(mixed)[alike]).reshape(source.shape[:-1])
 
 
 def _together(table: pd.DataFrame) -> list[tuple[str, str, float]]:

@@ -106,7 +106,7 @@ def _basics(numbers: pd.DataFrame, logged: list[str]) -> dict[str, pd.Series]:
                 columns[name] = columns[name] / _positive(mass.sum(axis=1))  # Any size of batch.
     if "curing_temp_c" in numbers:
         # Below zero, ice binds the fill. Frozen ground gains strength as the root of the frost.
-        columns["frost"] = np.sqrt((-numbers["curing_temp_c"]).clip(lower=0))
+        columns["root of the frost"] = np.sqrt((-numbers["curing_temp_c"]).clip(lower=0))
     return columns
 
 
@@ -117,7 +117,10 @@ def _laws(numbers: pd.DataFrame) -> dict[str, pd.Series]:
     if len(binders.columns) < 2:
         # Féret's law: strength follows the binder's share of the paste, by volume.
         paste_share = 1 / (1 + BINDER_DENSITY_T_M3 * _water_binder(numbers))
-        return {"log binder in paste": np.log(paste_share), "binder": numbers["binder_pct"]}
+        return {
+            "log binder in paste": np.log(paste_share),
+            "binder, not in logs": numbers["binder_pct"],
+        }
     binder = _positive(binders.sum(axis=1))
     laws = {f"{name} in binder": column / binder for name, column in binders.items()}
     if "cement" in mass:
@@ -128,7 +131,7 @@ def _laws(numbers: pd.DataFrame) -> dict[str, pd.Series]:
         laws["log water/cement"] = np.log(_water_binder(numbers) / cement_share)
         laws["log water/equivalent"] = np.log(_water_binder(numbers) / np.maximum(worth, 0.1))
     if "cement_kg_m3" in numbers:
-        laws["density"] = mass.sum(axis=1)
+        laws["mass of a cubic metre"] = mass.sum(axis=1)
     return laws
 
 

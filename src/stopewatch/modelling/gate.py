@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.modelling.arrays import Floats
-from stopewatch.modelling.checks import CHANCE, Check, fitness, probe_rows
+from stopewatch.modelling.checks import CHANCE, REGRESSION, Check, fitness, probe_rows
 from stopewatch.modelling.comparison import Paired
 from stopewatch.modelling.holdout import time_rank
 from stopewatch.modelling.inputs import AGE, cast_days
@@ -51,7 +51,7 @@ def judge(tournament: Tournament, champion: StrengthModel | None) -> Verdict:
     incumbent = by_recipe.get(champion.recipe) if champion else None
     comparisons = _comparisons(tournament, incumbent) if incumbent else []
     better = {entry["recipe"]: entry for entry in comparisons if entry["better"]}
-    # A rival with no claim gets its turn only if the champion's own recipe cannot ship.
+    # A rival with no claim gets its turn only if the champion's own recipe is absent or faulty.
     queue = sorted(
         tournament.candidates, key=lambda c: (c.recipe not in better, c is not incumbent)
     )
@@ -59,10 +59,11 @@ def judge(tournament: Tournament, champion: StrengthModel | None) -> Verdict:
     for candidate in queue:
         model = tournament.model(candidate)
         checks = fitness(tournament, model)
-        fit_to_ship = all(check.passed for check in checks)
+        # Too large an error is no such fault: a rival that is really better has a claim already.
+        sound = all(check.passed for check in checks if check.name != REGRESSION)
         checks += _against(champion, tournament, model) if champion else []
         attempts.append(_Attempt(model, checks))
-        if not attempts[-1].faults or (candidate is incumbent and fit_to_ship):
+        if not attempts[-1].faults or (candidate is incumbent and sound):
             break
     shipped = not attempts[-1].faults
     final = attempts[-1] if shipped else attempts[0]

@@ -52,7 +52,7 @@ def cross_fitted(
 
 def winner_takes_all(predicted_mpa: Floats, ucs_mpa: Floats, sample: Ints) -> Floats:
     losses = ((predicted_mpa - ucs_mpa) ** 2).sum(axis=1)
-    return (np.arange(len(losses)) == np.argmin(losses)).astype(float)
+    return np.eye(len(losses))[int(np.argmin(losses)), :]
 
 
 def stack(

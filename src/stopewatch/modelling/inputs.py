@@ -99,7 +99,7 @@ def cast_days(frame: pd.DataFrame) -> Floats:
     if "cast_date" not in frame:
         return np.full(len(frame), np.nan)
     cast = as_dates(frame["cast_date"])
-    return np.floor(((cast - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy(dtype=float))
+    return np.asarray(np.floor((cast - pd.Timestamp(0)) / pd.Timedelta(days=1)), dtype=float)
 
 
 def ages_days(table: pd.DataFrame) -> Floats:

@@ -120,7 +120,7 @@ class Kernel:
 
         def gradient_of(weight: Floats) -> Floats:
             gradient = np.zeros(len(theta))
-            on_mix = {}
+            on_mix: dict[str | None, Floats] = {}
             for age, table in by_mix.items():
                 if age is None:
                     on_mix[age] = _totals(weight, a.mix_of)

@@ -90,4 +90,4 @@ def period_starts(sample_days: Floats, declared: Sequence[float]) -> Floats:
 
 
 def _log_age(age_days: Floats) -> Floats:
-    return np.log(np.nan_to_num(age_days, nan=14).clip(1, 365) / 14)
+    return np.asarray(np.log(np.nan_to_num(age_days, nan=14).clip(1, 365) / 14))

@@ -30,7 +30,9 @@ class Observed(NamedTuple):
     size: Floats
 
     def take(self, rows: Ints) -> "Observed":
-        return Observed(self.points.take(rows), *(column[rows] for column in self[1:]))
+        return Observed(
+            self.points.take(rows), self.sample[rows], self.response[rows], self.size[rows]
+        )
 
 
 def scatter_parts(theta: Floats, age_gap: Floats, size_a: Floats, size_b: Floats) -> Floats:
@@ -58,7 +60,7 @@ def expected_scatter(power: float, log_sd: float) -> Floats:
     # Scatter is a few percent of strength anywhere: more of the whole, where mixes differ little.
     narrow = 2 * np.log(USUAL_LOG_SD / np.clip(log_sd, 0.2, USUAL_LOG_SD))
     # Weak fill scatters more in proportion and less in MPa: a square root about evens it out.
-    return SCATTER_MEAN + np.array([narrow, narrow, narrow, power / 2 - 0.15, power / 2 - 0.25])
+    return np.asarray(SCATTER_MEAN + np.array([*[narrow] * 3, power / 2 - 0.15, power / 2 - 0.25]))
 
 
 def most_probable(kernel: Kernel, seen: Observed, scatter_mean: Floats) -> Floats:
@@ -71,7 +73,7 @@ def most_probable(kernel: Kernel, seen: Observed, scatter_mean: Floats) -> Float
 
     def loss(standard: Floats) -> tuple[float, Floats]:
         value, gradient = _deviance(kernel, mean + sd * standard, seen, i, j)
-        return (value + standard @ standard) / 2, sd * gradient / 2 + standard
+        return float(value + standard @ standard) / 2, sd * gradient / 2 + standard
 
     best = minimize(
         loss, np.zeros(len(mean)), jac=True, method="L-BFGS-B", bounds=[(-6, 6)] * len(mean),
@@ -136,23 +138,24 @@ class Posterior:
         self._precision = self.white.T @ self.white + np.eye(len(anchors))
         self._precision_root = _root(self._precision)
 
-    def coefficients(self, response: Floats) -> Floats:
-        return cho_solve((self._precision_root, True), self.white.T @ (self.whiten @ response))
+    def _coefficients(self, response: Floats) -> Floats:
+        pull = self.white.T @ (self.whiten @ response)
+        return np.asarray(cho_solve((self._precision_root, True), pull))
 
     def weights(self) -> Floats:
         """Return w, such that the mean at any points is kernel.times(points, anchors, w)."""
-        coefficients = self.coefficients(self.seen.response)
-        return solve_triangular(self._anchor_root, coefficients, lower=True, trans="T")
+        coefficients = self._coefficients(self.seen.response)
+        return np.asarray(solve_triangular(self._anchor_root, coefficients, lower=True, trans="T"))
 
     def solve(self, columns: Floats) -> Floats:
         """Return the tests' inverse covariance times `columns`."""
-        return self.whiten.T @ (self.whiten @ columns - self.white @ self.coefficients(columns))
+        unexplained = self.whiten @ columns - self.white @ self._coefficients(columns)
+        return np.asarray(self.whiten.T @ unexplained)
 
     def variance(self, points: Points) -> Floats:
         basis = self._basis(points)
-        return self._left_out(points, basis) + (_solve(self._precision_root, basis.T) ** 2).sum(
-            axis=0
-        )
+        unsettled = (_solve(self._precision_root, basis.T) ** 2).sum(axis=0)
+        return np.asarray(self._left_out(points, basis) + unsettled)
 
     def covariance(self, a: Points, b: Points) -> Floats:
         left, right = self._basis(a), self._basis(b)
@@ -175,7 +178,7 @@ class Posterior:
         return _solve(self._anchor_root, self.kernel.between(self.theta, points, self.anchors).T).T
 
     def _left_out(self, points: Points, basis: Floats) -> Floats:
-        return np.maximum(self.kernel.own(self.theta, points) - (basis**2).sum(axis=1), 0)
+        return np.asarray(self.kernel.own(self.theta, points) - (basis**2).sum(axis=1)).clip(0)
 
 
 def _whitener(theta: Floats, seen: Observed, left_out: Floats) -> csr_array:
@@ -192,8 +195,8 @@ def _whitener(theta: Floats, seen: Observed, left_out: Floats) -> csr_array:
 
 
 def _root(matrix: Floats) -> Floats:
-    return cholesky(matrix, lower=True, check_finite=False)
+    return np.asarray(cholesky(matrix, lower=True, check_finite=False))
 
 
 def _solve(root: Floats, columns: Floats) -> Floats:
-    return solve_triangular(root, columns, lower=True, check_finite=False)
+    return np.asarray(solve_triangular(root, columns, lower=True, check_finite=False))

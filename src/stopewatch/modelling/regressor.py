@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.samples import combine_specimens, sample_keys
 from stopewatch.domain.settings.training import Training
-from stopewatch.domain.vocabulary import FIELDS
+from stopewatch.domain.vocabulary import FIELDS, RESERVED
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.calibration import LEVEL
 from stopewatch.modelling.explain import Explanation, explain
@@ -23,11 +23,6 @@ from stopewatch.modelling.tournament import hold_tournament
 
 _DEFAULT = Training()
 AGE_HEADER = re.compile(rf"(?i)({'|'.join(FIELDS[AGE].aliases)})\W*(d|days?)?\W*")
-# What Stopewatch's own tables carry beside the lab's columns. Some are outcomes.
-BOOKKEEPING = {
-    "sample_key", "value_id", "file_id", "state", "status", "finding", "n_specimens", "spread_mpa",
-    "reported_mean_mpa", "source_file", "source_sheet", "source_row", "source_column",
-}  # fmt: skip
 
 
 class StrengthRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -135,4 +130,4 @@ def _frame(X: Any) -> pd.DataFrame:
 def _is_input(column: pd.Series) -> bool:
     if column.name in FIELDS:
         return FIELDS[column.name].is_input
-    return column.name not in BOOKKEEPING and column.dtype.kind not in "mM"
+    return column.name not in RESERVED and column.dtype.kind not in "mM"

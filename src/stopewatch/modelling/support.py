@@ -78,7 +78,7 @@ class Support:
         centre = self._tested.mean(axis=0)
         tested, mixes = self._tested - centre, mixes - centre
         covariance = tested.T @ tested / len(tested) + LEAST_WIDTH**2 * np.eye(len(centre))
-        return np.sqrt((mixes * np.linalg.solve(covariance, mixes.T).T).sum(axis=1))
+        return np.asarray((mixes * np.linalg.solve(covariance, mixes.T).T).sum(axis=1) ** 0.5)
 
     @cached_property
     def _tested(self) -> Floats:

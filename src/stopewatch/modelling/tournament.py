@@ -21,7 +21,7 @@ from stopewatch.modelling.holdout import (
     stack,
     winner_takes_all,
 )
-from stopewatch.modelling.inputs import Inputs, ages_days, cast_days
+from stopewatch.modelling.inputs import Inputs, ages_days, as_dates, cast_days
 from stopewatch.modelling.level import Level
 from stopewatch.modelling.model import CURVE, StrengthModel
 from stopewatch.modelling.support import Support
@@ -135,6 +135,10 @@ def hold_tournament(
     The curve is fitted whether or not it competes: every model takes its level and spread.
     """
     reader, tests = prepared(tests, inputs)
+    if len(level_changes) and "cast_date" in tests:
+        # Left undated, old results would count as the newest and hold the new level back.
+        eve = pd.Timestamp(min(level_changes)) - pd.Timedelta(days=1)
+        tests["cast_date"] = as_dates(tests["cast_date"]).fillna(eve)
     table, ucs_mpa = reader.read(tests), tests["ucs_mpa"].to_numpy(dtype=float)
     sample, cast_day = pd.factorize(tests["sample_key"])[0], cast_days(tests)
     fold_of = assign_folds(sample, cast_day, training.folds, training.seed)
