@@ -31,9 +31,11 @@ def read_standing(site: Site, db: Db) -> Standing:
         status, reasons = last["status"], last["reasons"]
         if silent := silence(db, last["silent_days"]):
             status, reasons = "watch", [*reasons, silent]
+    if waiting:
+        status, reasons = "alarm", reasons if status == "watch" else []
     paths = [site.reports / row["path"] for row in runs.reports(db, "drift", limit=1)]
     report = next((path for path in paths if path.exists()), None)
-    return Standing("alarm" if waiting else status, waiting, report, reasons)
+    return Standing(status, waiting, report, reasons)
 
 
 def silence(db: Db, silent_days: float | None) -> str | None:

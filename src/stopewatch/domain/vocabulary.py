@@ -147,7 +147,18 @@ TAKEN = (
     *RESERVED,
     *("lineage_id", "query", "absent", "sample_ref", "extras", "attributes", "stored_at"),
     *("book_id", "book_size", "fate", "partner", "material", "analysed_on", "input", "ignore"),
-    *("z", "error", "time", "relative", "known_on", "gain", "fresh", "broken", "spread", "note"),
+    *(
+        "z",
+        "error",
+        "plant_time",
+        "relative",
+        "known_on",
+        "gain",
+        "fresh",
+        "broken",
+        "spread",
+        "note",
+    ),
     *("margin", "chance", "p_target", "assured_mpa"),
 )
 
