@@ -21,6 +21,14 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     # Fixed, so that upgrading DuckDB never changes the file's format by itself.
     "storage_compatibility_version": "v1.4.0",
 }
+# A corrupt block raises the base class itself, whose other subclasses are mistakes in our SQL.
+_FAULTS_OF_THE_FILE = (
+    duckdb.Error,
+    duckdb.FatalException,
+    duckdb.IOException,
+    duckdb.SerializationException,
+    duckdb.TransactionException,
+)
 _thread = threading.local()
 
 
@@ -57,7 +65,9 @@ def _connection(database: Path, *, read_only: bool) -> Iterator[Db]:
                 _create(database)
             with duckdb.connect(database, read_only=read_only, config=_CONFIG) as db:
                 yield db
-    except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+    except duckdb.Error as error:
+        if type(error) not in _FAULTS_OF_THE_FILE:
+            raise
         raise StopewatchError(
             f"The warehouse could not be used, and this step stored nothing: {error}. Check free "
             "space and permissions; if the file is damaged, restore a backup."
