@@ -1,6 +1,7 @@
 import pandas as pd
 from support.intake import BOOK, MIX, Lab, tally
 
+from stopewatch.actions import results
 from stopewatch.domain.cells import plain_id, respelled
 
 
@@ -21,6 +22,9 @@ def test_a_category_or_lot_keeps_the_spelling_on_record(tmp_path):
     lab.take(header + "NORTHPIT,lot 7A.,5,74,28,1.2\n", "later.csv")
     names = lab.values()[["material_source", "binder_lot", "sample_key"]]
     assert (len(names), len(names.drop_duplicates())) == (2, 1)
+    mixes = pd.DataFrame({"material_source": ["north  PIT", "South"], "binder_pct": 5.0})
+    asked = results.with_materials(lab.site, mixes)
+    assert asked["material_source"].tolist() == ["North pit", "South"]
 
 
 def test_names_that_differ_in_more_than_spelling_stay_apart():

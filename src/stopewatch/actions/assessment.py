@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stopewatch import expectations
-from stopewatch.actions.results import as_declared, blended, typed
+from stopewatch.actions.results import HISTORY_VALUES, as_declared, blended, typed
 from stopewatch.domain.cells import changes_between, describe_changes, plain_ids
 from stopewatch.domain.inheritance import filled, joined_to_samples, spelled_as_on_record, with_ages
 from stopewatch.domain.materials import ANALYSED
@@ -17,8 +17,6 @@ from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.expectations import Finding
 from stopewatch.warehouse import Db, files, results, review
 
-# The site's usual range is that of its latest values, so that it follows the plant.
-HISTORY_VALUES = 1500
 _FROM_THE_READER = ("state", "source_sheet", "source_row", "source_column", "stated_mean_mpa")
 
 

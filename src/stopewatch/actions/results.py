@@ -8,6 +8,7 @@ import pandas as pd
 from stopewatch import sheets, warehouse
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.files import write_whole
+from stopewatch.domain.inheritance import spelled_as_on_record
 from stopewatch.domain.materials import ANALYSED, blend
 from stopewatch.domain.samples import combine_specimens
 from stopewatch.domain.settings import Settings
@@ -16,6 +17,8 @@ from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.reports import spreadsheet
 from stopewatch.warehouse import files, results
 
+# The site's usual range is that of its latest values, so that it follows the plant.
+HISTORY_VALUES = 1500
 _INTERNAL = ["lineage_id", "query", "absent", "sample_ref", "book_id"]
 _TRACE = ["value_id", "source_file", "source_sheet", "source_row", "source_column"]
 
@@ -38,9 +41,13 @@ def load_pending(site: Site) -> pd.DataFrame:
 
 
 def with_materials(site: Site, frame: pd.DataFrame) -> pd.DataFrame:
-    """Fill in the oxides, gradings and concentration that the amounts and analyses give."""
+    """Fill in what the amounts and analyses give, and spell categories as the record does."""
+    settings = site.settings
     with warehouse.reading(site.database) as db:
         analyses = results.accepted(db, "analysis")
+        if any(settings.field(name).kind == "category" for name in settings.inputs):
+            known = as_declared(results.latest(db, HISTORY_VALUES), settings)
+            frame = spelled_as_on_record(frame, known, settings)
     return blended(frame, analyses)
 
 

@@ -10,7 +10,7 @@ from stopewatch import expectations, warehouse
 from stopewatch.actions import assessment, storing
 from stopewatch.actions.assessment import Assessment
 from stopewatch.actions.intake import file_state
-from stopewatch.actions.results import as_declared, typed
+from stopewatch.actions.results import HISTORY_VALUES, as_declared, typed
 from stopewatch.domain.cells import changes_between, describe_changes, plain_ids
 from stopewatch.domain.corrections import corrected
 from stopewatch.domain.errors import StopewatchError
@@ -49,7 +49,7 @@ def findings_table(site: Site, file_id: int) -> pd.DataFrame:
 def suite(site: Site, *, materials: bool = False) -> str:
     """Return the suite as JSON, with the usual ranges that the site's results give today."""
     with warehouse.reading(site.database) as db:
-        latest = results.latest(db, assessment.HISTORY_VALUES)
+        latest = results.latest(db, HISTORY_VALUES)
     history = as_declared(latest, site.settings)
     return expectations.suite_json(site.settings, history, materials=materials)
 

@@ -36,6 +36,7 @@ def plain_ids(cells: pd.Series) -> pd.Series:
 def respelled(cells: pd.Series, known: Iterable[str] = ()) -> pd.Series:
     """Spell each name as it is among the `known`, or else as it first is among the cells."""
     spellings: dict[str, str] = {}
+    cells = cells.astype("str")
     labels = (*known, *cells.dropna().unique())
     first = {label: spellings.setdefault(plain_id(label), label) for label in labels}
     return cells.map(first).astype("str")

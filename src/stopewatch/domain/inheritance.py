@@ -12,7 +12,8 @@ _OF_THE_SAMPLE = ("cast_date", "pour_id", "stope", "binder_lot", "slump_mm", "ta
 def spelled_as_on_record(
     rows: pd.DataFrame, known: pd.DataFrame, settings: Settings
 ) -> pd.DataFrame:
-    names = [name for name in rows if name in known and settings.field(name).names_a_group]
+    texts = rows.select_dtypes(exclude="number")
+    names = [name for name in texts if name in known and settings.field(name).names_a_group]
     return rows.assign(
         **{
             name: respelled(rows[name], known[name].dropna().astype("str").unique())
