@@ -29,7 +29,9 @@ def small_process(shape):
     numbers = inputs.numbers(inputs.read(tests))
     features = Features.learn(numbers, [])
     kernel, response = kernel_for(features, shape), np.log(tests["ucs_mpa"].to_numpy())
-    seen = process.Observed(features.points(numbers), np.arange(36) // 3, response, response / 2)
+    seen = process.Observed(
+        features.points(numbers), np.arange(36) // 3, response, response / 2, np.zeros(36)
+    )
     theta = np.concatenate([kernel.prior_mean, process.SCATTER_MEAN + 0.1])
     return kernel, theta, seen, np.nonzero(seen.sample[:, None] == seen.sample)
 
@@ -123,6 +125,13 @@ def test_the_size_of_a_weighed_batch_makes_no_difference():
     model = champion_of(tests, (*masses, "age_days"))
     tripled = tests.assign(**{name: 3 * tests[name] for name in masses})
     assert model.mean_mpa(tripled) == pytest.approx(model.mean_mpa(tests))
+
+
+def test_a_site_of_one_mix_needs_only_the_age():
+    model = champion_of(measured([(8, 71)] * 10), ("age_days",))
+    found = model.predict(mix()).iloc[0]
+    assert found["predicted_mpa"] == pytest.approx(law_mpa(mix())[0], rel=0.05)
+    assert found["in_range"]
 
 
 def test_equal_strengths_give_that_strength():

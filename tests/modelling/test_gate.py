@@ -61,6 +61,14 @@ def test_a_recipe_that_is_a_fifth_better_is_promoted():
     assert "more than chance" in verdict.reason
 
 
+def test_the_first_champion_is_the_curve_unless_it_is_beaten_by_more_than_chance():
+    tournament = hundred()
+    curve, rival = blurred(tournament, "curve", 0.02, 0), blurred(tournament, "lucky", 0.018, 1)
+    assert judge(replace(tournament, candidates=[rival, curve]), None).model.recipe == "curve"
+    curve = blurred(tournament, "curve", 0.045, 0)
+    assert judge(replace(tournament, candidates=[rival, curve]), None).model.recipe == "lucky"
+
+
 def test_the_luckiest_of_many_equals_is_seldom_taken_for_better():
     random, sample, chances = np.random.default_rng(0), np.arange(60), []
     for _ in range(200):

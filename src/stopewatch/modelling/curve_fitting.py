@@ -25,8 +25,8 @@ from stopewatch.modelling.process import (
 
 # (shape, power of strength): its share before any evidence. The physical law is linear in logs.
 MEMBERS: dict[tuple[Shape, float], float] = {
-    ("smooth", 0.0): 0.35,
-    ("rough", 0.0): 0.35,
+    ("smooth", 0.0): 0.25,
+    ("rough", 0.0): 0.45,
     ("smooth", 0.5): 0.0,
     ("law", 0.0): 0.0,
     ("flat", 0.0): 0.3,
@@ -35,6 +35,8 @@ SHARE_SD = 0.2
 LEAST_SHARE = 0.02
 # On so few samples the parameters can be bent to fit noise, so each fold chooses its own.
 NESTED_SAMPLES = 50
+# On fewer still, leaving out a whole fold costs so much that the score would be far too gloomy.
+HALF_FOLD_SAMPLES = 25
 # With one sample to a mix, its luck passes for a feature of the curve. So even at a tested mix,
 # the curve is never taken to be much surer than it usually is of a held-out one.
 LEAST_VARIANCE_SHARE = 0.8
@@ -49,7 +51,7 @@ SETTLED = 0.6
 
 class _Fit(NamedTuple):
     member: Member
-    size: Floats
+    seen: Observed
     held_out_mpa: Floats
     held_out_variance: Floats
 
@@ -67,12 +69,12 @@ def fit_curve(
     numbers = inputs.numbers(table)
     features = Features.learn(numbers, list(inputs.categories))
     points = features.points(numbers)
+    blanks = table[inputs.gappy].isna().to_numpy()
     few = sample.max() < NESTED_SAMPLES and len(sample) <= MOST_ROWS / 2
 
     def fit(shape: Shape, power: float, mpa: Floats, rows: int) -> tuple[_Fit, Posterior]:
         scale, kernel = Scale.learn(power, mpa), kernel_for(features, shape)
-        response = scale.forward(mpa)
-        seen = Observed(points, sample, response, _rough_size(features, points, response))
+        seen = _observed(features, points, sample, scale.forward(mpa), blanks)
         scatter = expected_scatter(power, Scale.learn(0, mpa).spread)
         theta = most_probable(kernel, seen.take(_some_samples(sample, rows)), scatter)
         # Conditioning costs tests × anchors², and is redone whenever the model is loaded.
@@ -84,7 +86,7 @@ def fit_curve(
             mean, variance = _nested(kernel, seen, scatter, fold_of)
         else:
             mean, variance = posterior.held_out(fold_of)
-        return _Fit(member, seen.size, member.mean_mpa(mean), variance), posterior
+        return _Fit(member, seen, member.mean_mpa(mean), variance), posterior
 
     # Given many samples, the other members flatten by themselves where the mix does not matter.
     designs = [design for design in MEMBERS if few or design[0] != "flat"]
@@ -113,8 +115,9 @@ def fit_curve(
     members, first = [fits[i].member for i in kept], fits[kept[0]]
     shares = shares[kept] / shares[kept].sum()
     least = LEAST_VARIANCE_SHARE * float(np.median(first.held_out_variance))
-    curve = Curve(inputs, features, members, shares, table, sample, first.size, least)
-    spread = curve.pooled(each_mpa[kept], first.held_out_variance).spread
+    size, unsure = first.seen.size, first.seen.unsure
+    curve = Curve(inputs, features, members, shares, table, sample, size, unsure, least)
+    spread = curve.pooled(each_mpa[kept], first.held_out_variance + unsure**2).spread
     return curve, level, Forecast(cross_fitted(weigh, each_mpa, ucs_mpa, sample, fold_of), spread)
 
 
@@ -123,6 +126,9 @@ def _nested(
 ) -> tuple[Floats, Floats]:
     """Return each test's mean and variance, with the parameters too chosen without its fold."""
     mean, variance = np.empty((2, len(fold_of)))
+    if seen.sample.max() < HALF_FOLD_SAMPLES:
+        turn = pd.Series(seen.sample).groupby(fold_of).rank("dense").to_numpy(dtype=int)
+        fold_of = 2 * fold_of + turn % 2
     for fold in np.unique(fold_of):
         known, out = seen.take(np.flatnonzero(fold_of != fold)), np.flatnonzero(fold_of == fold)
         theta = most_probable(kernel, known, scatter)
@@ -133,11 +139,18 @@ def _nested(
     return mean, variance
 
 
-def _rough_size(features: Features, points: Points, response: Floats) -> Floats:
-    """Return how strong each test should be, by a fit too stiff to follow that test's own luck."""
+def _observed(
+    features: Features, points: Points, sample: Ints, response: Floats, blanks: np.ndarray
+) -> Observed:
+    """Size up each test by a fit too stiff to follow that test's own luck."""
     x = np.hstack([points.mixes[points.mix_of, : len(features.names)], points.ages[points.age_of]])
-    slopes = np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ response)
-    return np.clip(x @ slopes, -MOST_SIZE, MOST_SIZE)
+    fitted = x @ np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ response)
+    squares, unsure = (response - fitted) ** 2, np.zeros(len(response))
+    for blank in blanks.T:
+        # Taken at face value, a test with no dose would bend the curve at the median dose.
+        excess = squares[blank].mean() - squares[~blank].mean()
+        unsure = np.maximum(unsure, blank * np.sqrt(max(excess, 0)))
+    return Observed(points, sample, response, fitted.clip(-MOST_SIZE, MOST_SIZE), unsure)
 
 
 def _some_samples(sample: Ints, rows: int) -> Ints:

@@ -51,6 +51,8 @@ class Features:
         laws = _laws(numbers)
         laws = {name: column for name, column in laws.items() if column.nunique() > 1}
         mix = pd.DataFrame(_basics(numbers, logged) | laws).dropna(axis=1, how="all")
+        if mix.columns.empty:
+            mix["log binder"] = 0.0  # Only the age is known, so all tests are of one mix.
         material = [
             name
             for name in mix

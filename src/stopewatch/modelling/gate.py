@@ -11,12 +11,12 @@ from stopewatch.modelling.checks import CHANCE, REGRESSION, Check, fitness, prob
 from stopewatch.modelling.comparison import Paired
 from stopewatch.modelling.holdout import time_rank
 from stopewatch.modelling.inputs import AGE, cast_days
-from stopewatch.modelling.model import StrengthModel
+from stopewatch.modelling.model import CURVE, StrengthModel
 from stopewatch.modelling.tournament import Candidate, Tournament
 
 Decision = Literal["first", "promote", "refresh", "keep"]
 
-PROMOTION_CHANCE = 0.05
+PROMOTION_CHANCE = 0.025
 # With thousands of samples, a gain too small to matter is still beyond chance.
 PROMOTION_RATIO = 0.98
 HALF_LIFE_SAMPLES = 200
@@ -48,7 +48,8 @@ class _Attempt:
 def judge(tournament: Tournament, champion: StrengthModel | None) -> Verdict:
     """Ship the first candidate that has a claim and passes every check."""
     by_recipe = {candidate.recipe: candidate for candidate in tournament.candidates}
-    incumbent = by_recipe.get(champion.recipe) if champion else None
+    # A first champion is hard to unseat, so luck must not pick it: the curve has to be beaten.
+    incumbent = by_recipe.get(champion.recipe if champion else CURVE)
     comparisons = _comparisons(tournament, incumbent) if incumbent else []
     better = {entry["recipe"]: entry for entry in comparisons if entry["better"]}
     # A rival with no claim gets its turn only if the champion's own recipe is absent or faulty.
@@ -63,7 +64,7 @@ def judge(tournament: Tournament, champion: StrengthModel | None) -> Verdict:
         sound = all(check.passed for check in checks if check.name != REGRESSION)
         checks += _against(champion, tournament, model) if champion else []
         attempts.append(_Attempt(model, checks))
-        if not attempts[-1].faults or (candidate is incumbent and sound):
+        if not attempts[-1].faults or (champion and candidate is incumbent and sound):
             break
     shipped = not attempts[-1].faults
     final = attempts[-1] if shipped else attempts[0]
@@ -90,12 +91,13 @@ def _decide(
     if final.faults:
         outcome = "The champion stays" if champion else "No model is fit to serve yet"
         return "keep", f"{outcome}: tonight's {recipe} model failed a check. {final.faults}"
+    unbeaten = "" if better else " No other recipe beat it by more than chance."
     if champion is None:
-        return "first", f"The first champion is {recipe}: {error}, on {n_samples} samples."
+        return "first", f"The first champion is {recipe}: {error}, {n_samples} samples.{unbeaten}"
     if recipe == champion.recipe:
         return "refresh", (
             f"{recipe} was refitted on {n_samples} samples ({error}) and is no worse than the "
-            "serving model." + ("" if better else " No other recipe beat it by more than chance.")
+            f"serving model.{unbeaten}"
         )
     if recipe in better:
         return "promote", (

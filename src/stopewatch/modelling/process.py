@@ -22,17 +22,20 @@ MOST_STEPS = 15
 
 
 class Observed(NamedTuple):
-    """Tests, those of a sample next to each other. `size` is standardised expected strength."""
+    """Tests, those of a sample next to each other. `size` is standardised expected strength.
+
+    `unsure` is the deviation that comes of a test's blank inputs.
+    """
 
     points: Points
     sample: Ints
     response: Floats
     size: Floats
+    unsure: Floats
 
     def take(self, rows: Ints) -> "Observed":
-        return Observed(
-            self.points.take(rows), self.sample[rows], self.response[rows], self.size[rows]
-        )
+        numbers = (column[rows] for column in (self.response, self.size, self.unsure))
+        return Observed(self.points.take(rows), self.sample[rows], *numbers)
 
 
 def scatter_parts(theta: Floats, age_gap: Floats, size_a: Floats, size_b: Floats) -> Floats:
@@ -53,6 +56,10 @@ def _scatter(theta: Floats, seen: Observed, i: Ints, j: Ints) -> Floats:
     parts = scatter_parts(theta, age[i] - age[j], seen.size[i], seen.size[j])
     parts[2] *= i == j
     return parts
+
+
+def _fixed_scatter(seen: Observed, i: Ints, j: Ints) -> Floats:
+    return np.asarray(seen.unsure[i] * seen.unsure[j] + LEAST_VARIANCE * (i == j))
 
 
 def expected_scatter(power: float, log_sd: float) -> Floats:
@@ -88,7 +95,7 @@ def _deviance(
     """Return twice the negative log likelihood and its gradient; i, j pair a sample's tests."""
     covariance, gradient_of = kernel.with_gradient(theta, seen.points)
     parts = _scatter(theta, seen, i, j)
-    covariance[i, j] += parts.sum(axis=0) + LEAST_VARIANCE * (i == j)
+    covariance[i, j] += parts.sum(axis=0) + _fixed_scatter(seen, i, j)
     root, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
     if failed:
         return 1e10, np.zeros(len(theta))
@@ -188,7 +195,8 @@ def _whitener(theta: Floats, seen: Observed, left_out: Floats) -> csr_array:
     for count in np.unique(counts):
         rows = starts[counts == count, None] + np.arange(count)
         i, j = np.broadcast_arrays(rows[:, :, None], rows[:, None, :])
-        blocks = _scatter(theta, seen, i, j).sum(axis=0) + (i == j) * (left_out[i] + LEAST_VARIANCE)
+        blocks = _scatter(theta, seen, i, j).sum(axis=0) + _fixed_scatter(seen, i, j)
+        blocks += (i == j) * left_out[i]
         entries.append((np.linalg.inv(np.linalg.cholesky(blocks)).ravel(), i.ravel(), j.ravel()))
     values, i, j = map(np.concatenate, zip(*entries, strict=True))
     return csr_array((values, (i, j)))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,8 @@ from stopewatch.modelling.tuning import Failed, Tuned, fit, tune_all
 BLEND = "blend"
 # The blend starts as the curve alone. This is how far each share is expected to move.
 BLEND_SHARE_SD = 0.1
+# A smaller share is within the noise, and not worth storing and explaining a forest for.
+LEAST_TREE_SHARE = 0.1
 LEAST_SAMPLES = 6
 CARRIED = (
     "sample_key", "sample_id", "pour_id", "stope", "binder_lot", "operator",
@@ -200,11 +202,16 @@ def prepared(tests: pd.DataFrame, inputs: Sequence[str]) -> tuple[Inputs, pd.Dat
 
 def _blend(entries: list[Candidate], sample: Ints, fold_of: Ints) -> Candidate:
     parts_mpa, ucs_mpa = np.array([entry.held_out_mpa for entry in entries]), entries[0].ucs_mpa
-    weigh = partial(stack, prior=np.eye(len(entries))[0], prior_sd=BLEND_SHARE_SD)
-    shares = weigh(parts_mpa, ucs_mpa, sample)
+    shares = _blend_shares(parts_mpa, ucs_mpa, sample)
     weights = {e.recipe: float(share) for e, share in zip(entries, shares, strict=True) if share}
-    honest_mpa = cross_fitted(weigh, parts_mpa, ucs_mpa, sample, fold_of)
+    honest_mpa = cross_fitted(_blend_shares, parts_mpa, ucs_mpa, sample, fold_of)
     return Candidate(BLEND, honest_mpa, ucs_mpa, weights)
+
+
+def _blend_shares(parts_mpa: Floats, ucs_mpa: Floats, sample: Ints) -> Floats:
+    alone = np.eye(len(parts_mpa))[0, :]
+    shares = stack(parts_mpa, ucs_mpa, sample, prior=alone, prior_sd=BLEND_SHARE_SD)
+    return shares if shares[1:].sum() >= LEAST_TREE_SHARE else alone
 
 
 def _r2(rmse_mpa: float, ucs_mpa: Floats) -> float:
