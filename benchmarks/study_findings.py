@@ -11,8 +11,11 @@ from pathlib import Path
 
 import pandas as pd
 
-BUDGET = ["--population", "5", "--iterations", "4", "--splits", "5", "--folds", "3"]
-STUDIES = {"backfill-site-c": ["--models", "all"], "backfill-pooled": []}
+BUDGET = ["--population", "5", "--iterations", "4", "--folds", "3"]
+STUDIES = {
+    "backfill-site-c": ["--models", "all"],
+    "backfill-pooled": ["--splits", "3", "--test-share", "0.333"],
+}
 
 
 def stopewatch(site, *arguments):
