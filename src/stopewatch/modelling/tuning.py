@@ -23,7 +23,7 @@ from stopewatch.modelling.trials import NEVER_HELD_OUT, Fold, Problem, Scorer
 
 # On more rows than this, candidates are screened on part of the folds and rows, and only the
 # finalists on all. So many rows leave little room for a candidate to win by luck.
-MANY_ROWS = 800
+MANY_ROWS = 1200
 _SCREENED_FOLDS, _SCREENED_ROWS = 2, 2000
 # The libraries train outside Python's lock, but on little data they return too soon to share it.
 _CELLS_PER_THREAD = 1000
