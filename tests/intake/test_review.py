@@ -80,7 +80,9 @@ def test_a_sample_is_corrected_as_a_whole_and_stays_one_sample(lab):
     values = lab.values().set_index("sample_key")
     assert values.loc["S5", "solids_pct"].tolist() == [74, 74]
     assert values.loc["S1", "age_days"].tolist() == [7, 7]
-    assert results.load_pending(lab.site)["test_date"].tolist() == [pd.Timestamp("2024-01-28")]
+    assert results.load_values(lab.site, ("pending",))["test_date"].tolist() == [
+        pd.Timestamp("2024-01-28")
+    ]
 
 
 def test_a_cell_that_qa_blanked_stays_blank(lab):

@@ -7,9 +7,10 @@ from support.intake import BOOK, HEADER, MIX, QA, Lab, tally
 
 from stopewatch import warehouse
 from stopewatch.actions import intake, results, review
+from stopewatch.actions.alarms import training_set
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.reports.spreadsheet import xlsx_bytes
-from stopewatch.warehouse import files
+from stopewatch.warehouse import blobs, files
 from stopewatch.warehouse.rows import fetch
 
 
@@ -35,7 +36,7 @@ def test_each_value_traces_to_its_file_and_row_and_the_file_is_kept(lab):
         ["week 1.csv", 6]
     ]
     with warehouse.reading(lab.site.database) as db:
-        assert files.content(db, files.get(db, 1)["sha256"]) == BOOK.encode()
+        assert blobs.get(db, files.get(db, 1)["sha256"]) == BOOK.encode()
 
 
 def test_an_entry_fills_the_pending_break_and_inherits_its_sample(lab):
@@ -44,8 +45,8 @@ def test_an_entry_fills_the_pending_break_and_inherits_its_sample(lab):
     first = lab.receive(entry, channel="form", key="k1")
     assert lab.receive(entry, channel="form", key="k1") == first
     assert tally(lab.take_in(first, lab.receive(entry, channel="form", key="k2"))) == (2, 0, 0)
-    assert results.load_pending(lab.site).empty
-    test = results.load_tests(lab.site).query("age_days == 28").iloc[0]
+    assert results.load_values(lab.site, ("pending",)).empty
+    test = training_set(lab.site).tests.query("age_days == 28").iloc[0]
     assert test[["sample_key", "binder_pct", "n_specimens"]].tolist() == ["S1", 5, 2]
     assert test["test_date"] == pd.Timestamp("2024-01-29")
     assert lab.take(BOOK + "S4,2024-01-04,5,74,7,0.5\n").pending == 0
@@ -153,7 +154,7 @@ def test_a_log_of_breaks_needs_only_the_sample_and_the_test_date(lab):
         0,
     )
     assert lab.values()[["age_days", "solids_pct"]].values.tolist() == [[28, 74]]
-    assert results.load_pending(lab.site)["age_days"].tolist() == [7]
+    assert results.load_values(lab.site, ("pending",))["age_days"].tolist() == [7]
 
 
 def test_a_header_that_the_warehouse_also_uses_is_only_text(lab):

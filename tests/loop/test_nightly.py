@@ -10,11 +10,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from prefect import get_client
-from support.loop import Plant, set_settings
+from support.loop import Plant
+from support.operations import configure
 
 from stopewatch import warehouse
 from stopewatch.actions import retraining
-from stopewatch.warehouse import models, runs
+from stopewatch.warehouse import blobs, models, runs
 from stopewatch.warehouse.rows import fetch, scalar
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
@@ -47,7 +48,7 @@ def predicted(plant):
 
 
 def retrain_quickly(plant, **training):
-    set_settings(plant.folder, "training", recipes=["curve"], **training)
+    configure(plant.folder, training={"recipes": ["curve"], **training})
     return plant("retrain")
 
 
@@ -73,7 +74,8 @@ def test_the_champion_predicts_samples_cast_after_it_was_trained(plant):
 
 def test_a_decision_is_stored_with_what_it_takes_to_repeat_it(plant):
     decision = stored(plant, models.last_tournament)
-    snapshot = pd.read_parquet(io.BytesIO(stored(plant, scalar, "SELECT tests FROM snapshots")))
+    sha256 = stored(plant, scalar, "SELECT sha256 FROM snapshots")
+    snapshot = pd.read_parquet(io.BytesIO(stored(plant, blobs.get, sha256)))
     assert len(snapshot) == len(plant.simulated.tests(40)) == decision["n_tests"]
     assert decision["seed"] == 0
     assert decision["settings"]["population"] == 3
@@ -145,7 +147,7 @@ def test_a_site_that_requires_approval_keeps_its_champion_until_qa_promotes(plan
 
 def test_a_damaged_champion_gives_no_number_and_is_replaced(plant):
     with warehouse.transaction(plant.folder / "stopewatch.duckdb") as db:
-        db.execute("UPDATE models SET content = content[1:-9], sha256 = 'of other bytes'")
+        db.execute("UPDATE models SET sha256 = ?", [blobs.add(db, b"Not a model")])
     refusal = plant("predict", plant.workbook(40), "--out", plant.folder / "out.csv", exits=1)
     assert "Model 1 cannot be used" in refusal
     assert plant("ingest", plant.workbook(45))["accepted"] > 0
@@ -157,7 +159,7 @@ def test_a_failed_night_leaves_the_champion_serving_and_tells_qa(plant, monkeypa
         raise MemoryError
 
     before = predicted(plant)
-    set_settings(plant.folder, "training", seed=1)
+    configure(plant.folder, training={"seed": 1})
     monkeypatch.setattr(retraining, "hold_tournament", out_of_memory)
     with pytest.raises(MemoryError):
         plant("nightly")
@@ -168,7 +170,7 @@ def test_a_failed_night_leaves_the_champion_serving_and_tells_qa(plant, monkeypa
 
 def test_dropping_an_input_keeps_the_results_and_says_what_follows(plant):
     results = plant("status")["results"]
-    set_settings(plant.folder, "columns", so3_pct={"input": False})
+    configure(plant.folder, columns={"so3_pct": {"input": False}})
     assert "still uses so3_pct" in " ".join(plant("status")["attention"])
     assert predicted(plant)["predicted_mpa"].notna().all()
     assert retrain_quickly(plant)["champion"]["id"] == 2
@@ -178,7 +180,7 @@ def test_dropping_an_input_keeps_the_results_and_says_what_follows(plant):
 
 
 def test_old_reports_go_but_signed_ones_stay(plant):
-    set_settings(plant.folder, "retention", reports=1)
+    configure(plant.folder, retention={"reports": 1})
     [first] = stored(plant, runs.reports, "model")
     plant("sign-off", first["report_id"], *BY_QA)
     pages = [Path(retrain_quickly(plant, seed=seed)["report"]) for seed in (1, 2)]

@@ -1,17 +1,10 @@
 """A small simulated site, driven through the command line as its users would."""
 
-import tomlkit
+from support.operations import configure
 
 from stopewatch.simulation.plant import simulate
 
 CURVE_ONLY = {"recipes": ["curve"]}
-
-
-def set_settings(folder, table, **keys):
-    path = folder / "site.toml"
-    document = tomlkit.parse(path.read_text(encoding="utf-8"))
-    document.setdefault(table, {}).update(keys)
-    path.write_text(tomlkit.dumps(document), encoding="utf-8")
 
 
 class Plant:
@@ -19,7 +12,7 @@ class Plant:
         self.cli, self.folder, self.simulated = cli, folder, simulate(3, days=70)
         if not (folder / "site.toml").exists():
             self("init", "--from", self.workbook(40), "--simulated")
-            set_settings(folder, "training", **training)
+            configure(folder, training=training)
 
     def __call__(self, *arguments, exits=0):
         return self.cli(*arguments, "--site", self.folder, exits=exits)

@@ -8,6 +8,7 @@ import pytest
 from support.web import Browser
 
 from stopewatch.actions import accounts, champion, intake, results
+from stopewatch.actions.alarms import training_set
 
 DOCUMENT = Path(__file__).parents[2] / "docs" / "api.md"
 ROW = {
@@ -131,7 +132,7 @@ def test_a_warehouse_that_cannot_be_written_asks_for_a_retry(lims):
 
 
 def test_predictions_are_the_champions_lowered_during_an_alarm(plant):
-    mixes = results.load_tests(plant.site)[list(plant.site.settings.inputs)].head(3)
+    mixes = training_set(plant.site).tests[list(plant.site.settings.inputs)].head(3)
     answer = connect(plant).post("/api/v1/predictions", json={"mixes": mixes.to_dict("records")})
     given, sound = answer.json(), champion.current(plant.site)[1].predict(mixes)
     assert given["loss_fraction"] > 0.2 and "Lowered" in given["note"]

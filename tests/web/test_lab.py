@@ -10,9 +10,10 @@ from support.web import Browser, text_of
 
 from stopewatch import warehouse
 from stopewatch.actions import champion, entry, intake, results
+from stopewatch.actions.alarms import training_set
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import files, search
+from stopewatch.warehouse import blobs, files, search
 from stopewatch.web.forms import Form
 
 MIX = {"binder_pct": "5", "solids_pct": "74", "who": "Lee"}
@@ -53,7 +54,7 @@ def test_a_registered_sample_falls_due_and_its_late_break_clears_it(new_site):
     [value] = results.load_values(lab.site).to_dict("records")
     assert (value["sample_id"], value["age_days"], value["binder_pct"]) == ("S/1 é", 9, 5)
     assert "Nothing is due" in text_of(lab.get("/lab"))
-    assert results.load_pending(lab.site)["age_days"].tolist() == [28]
+    assert results.load_values(lab.site, ("pending",))["age_days"].tolist() == [28]
 
 
 def test_an_entry_is_on_disk_and_the_flows_are_woken_before_it_is_acknowledged(new_site):
@@ -104,7 +105,7 @@ def test_people_entering_at_once_each_get_their_own_entry(new_site):
     with ThreadPoolExecutor(10) as people:
         receipts = list(people.map(enter, range(40)))
     with warehouse.reading(site.database) as db:
-        kept = [files.content(db, files.get(db, each.file_id)["sha256"]) for each in receipts]
+        kept = [blobs.get(db, files.get(db, each.file_id)["sha256"]) for each in receipts]
     assert kept == [b"%d" % number for number in range(40)]
 
 
@@ -191,7 +192,7 @@ def test_after_saving_measured_stands_against_the_same_expectation_before_and_af
     saved = plant.send_form(form, test_date=days_ago(plant, 0), who="Lee", **typed)
     plant.run_ingest()
 
-    tests = results.load_tests(plant.site).query("sample_key == @key and age_days == 28")
+    tests = training_set(plant.site).tests.query("sample_key == @key and age_days == 28")
     expected_mpa = champion.current(plant.site)[1].predict(tests)["predicted_mpa"].item()
     for page, state in [(saved, "being checked"), (plant.get(saved.url), "2 accepted")]:
         text = text_of(page)

@@ -119,7 +119,7 @@ def test_a_correction_changes_only_the_retyped_cell_and_keeps_the_old_version(pl
 
 def test_qa_cancels_one_break_whole_or_all_that_are_overdue(plant):
     def planned():
-        return results.load_pending(plant.site)
+        return results.load_values(plant.site, ("pending",))
 
     before, today = planned(), pd.Timestamp(plant.site.today())
     last = before.iloc[-1]
@@ -194,7 +194,7 @@ def test_the_search_pages_through_exactly_what_its_export_holds(plant):
 
 
 def test_during_an_alarm_a_curve_is_lowered_only_while_a_break_is_to_come(plant):
-    waiting = results.load_pending(plant.site)["sample_key"].iloc[0]
+    waiting = results.load_values(plant.site, ("pending",))["sample_key"].iloc[0]
     assert "Lowered by" in plant.get("/results/sample", params={"key": waiting}).text
     finished = plant.get("/results/sample?key=S00010").text
     assert "<img" in finished and "Lowered by" not in finished

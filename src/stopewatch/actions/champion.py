@@ -1,6 +1,5 @@
 """The serving model: loading it, predicting with it, and QA's say over which one it is."""
 
-import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from stopewatch import warehouse
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.modelling.model import StrengthModel
-from stopewatch.warehouse import Db, Row, alarms, audit, models, notices
+from stopewatch.warehouse import Db, Row, alarms, audit, blobs, models, notices
 
 NO_CHAMPION = (
     "There is no champion model yet. Take in results with `stopewatch ingest`, "
@@ -126,16 +125,13 @@ def model_of(site: Site, row: Row) -> StrengthModel:
     if model := _loaded.get(row["sha256"]):
         return model
     with warehouse.reading(site.database) as db:
-        content = models.content(db, row["model_id"])
-    try:
-        if hashlib.sha256(content).hexdigest() != row["sha256"]:
-            raise StopewatchError("Its stored bytes have changed.")
-        model = StrengthModel.from_bytes(content)
-    except StopewatchError as error:
-        raise DamagedModel(
-            f"Model {row['model_id']} cannot be used. {error} Roll back to an earlier model, "
-            "or run `stopewatch retrain` to replace it."
-        ) from error
+        try:
+            model = StrengthModel.from_bytes(blobs.get(db, row["sha256"]))
+        except StopewatchError as error:
+            raise DamagedModel(
+                f"Model {row['model_id']} cannot be used. {error} Roll back to an earlier model, "
+                "or run `stopewatch retrain` to replace it."
+            ) from error
     if len(_loaded) >= _KEPT_IN_MEMORY:
         _loaded.clear()
     _loaded[row["sha256"]] = model

@@ -17,7 +17,7 @@ from stopewatch.actions.results import as_declared, blended
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.samples import combine_specimens, sample_keys
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Db, Row, files, models, results, review, search
+from stopewatch.warehouse import Db, Row, blobs, files, models, results, review, search
 
 TOO_SOFT = "too soft"
 # Of the file that an entry becomes, under its header.
@@ -101,13 +101,13 @@ def outcome(site: Site, file_id: int) -> Outcome | None:
     with warehouse.reading(site.database) as db:
         file = files.get(db, file_id)
         if file is None or file["channel"] not in files.ENTRY_CHANNELS:
-            return file and Outcome(file)
+            return Outcome(file) if file else None
         value_ids = search.values_from(db, file_id)
         # A form sends whole rows. The API's may be completed from their sample only at intake.
         unread = file["state"] == "pending" and file["channel"] == "form"
         if not value_ids and not unread:
             return Outcome(file)
-        source = files.content(db, file["sha256"]) if unread else results.by_id(db, value_ids)
+        source = blobs.get(db, file["sha256"]) if unread else results.by_id(db, value_ids)
         findings = review.findings_in_file(db, file_id) if value_ids else []
         scored, serving = search.predictions(db, value_ids), models.champion(db)
         analyses = results.accepted(db, "analysis") if search.any_analysis(db) else None

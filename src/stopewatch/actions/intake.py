@@ -19,7 +19,7 @@ from stopewatch.domain.settings import Settings
 from stopewatch.domain.site import Site
 from stopewatch.expectations import Finding
 from stopewatch.reports import validation
-from stopewatch.warehouse import files, notices, review
+from stopewatch.warehouse import blobs, files, notices, review
 from stopewatch.warehouse.files import Channel
 from stopewatch.warehouse.rows import Row
 
@@ -140,7 +140,7 @@ def _take_in(site: Site, file_id: int) -> None:
             raise StopewatchError(f"There is no file {file_id}.")
         if file["state"] != "pending":
             return
-        content = files.content(db, file["sha256"])
+        content = blobs.get(db, file["sha256"])
     name, entry = file["name"], file["channel"] in files.ENTRY_CHANNELS
     try:
         with _refusing(name):

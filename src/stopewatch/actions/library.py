@@ -1,6 +1,5 @@
 """The `reports/` folder: its index, sign-offs, and what is kept."""
 
-import gzip
 from pathlib import Path
 
 from stopewatch import warehouse
@@ -8,7 +7,7 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.files import write_whole
 from stopewatch.domain.site import Site
 from stopewatch.reports.page import render
-from stopewatch.warehouse import audit, runs
+from stopewatch.warehouse import audit, blobs, runs
 
 INDEXED_RUNS = 500
 # These are made again from the warehouse whenever they are needed.
@@ -40,7 +39,7 @@ def sign_off(site: Site, report_id: int, *, who: str, reason: str) -> None:
             raise StopewatchError(f"There is no report {report_id}. See reports/index.html.")
         if report["signed_by"]:
             raise StopewatchError(f"{report['signed_by']} has already signed report {report_id}.")
-        page = gzip.compress((site.reports / report["path"]).read_bytes())
+        page = (site.reports / report["path"]).read_bytes()
         runs.sign_off(db, report_id, who=who, note=reason, page=page)
         subject = f"{report['kind']} report {report_id}"
         audit.record(db, who=who, action="sign off", subject=subject, reason=reason)
@@ -61,9 +60,8 @@ def prune(site: Site) -> None:
 def rewrite_signed(site: Site) -> None:
     """Put the signed pages back on disk, after a restore."""
     with warehouse.reading(site.database) as db:
-        signed = runs.signed_pages(db)
-    for row in signed:
-        path = (site.reports / row["path"]).resolve()
-        if path.is_relative_to(site.reports):
-            write_whole(path, gzip.decompress(row["page"]))
+        for row in runs.signed_pages(db):
+            path = (site.reports / row["path"]).resolve()
+            if path.is_relative_to(site.reports):
+                write_whole(path, blobs.get(db, row["sha256"]))
     write_index(site)

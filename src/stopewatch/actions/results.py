@@ -10,7 +10,6 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.files import write_whole
 from stopewatch.domain.inheritance import spelled_as_on_record
 from stopewatch.domain.materials import ANALYSED, blend
-from stopewatch.domain.samples import combine_specimens
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS
@@ -29,15 +28,6 @@ def load_values(site: Site, states: tuple[str, ...] = ("measured",)) -> pd.DataF
         stored, analyses = results.accepted(db, *states), results.accepted(db, "analysis")
     values = with_extras(as_declared(stored, site.settings)).drop(columns=_INTERNAL)
     return blended(values, analyses)
-
-
-def load_tests(site: Site) -> pd.DataFrame:
-    settings = site.settings
-    return combine_specimens(load_values(site), settings.inputs, settings.validation.combine)
-
-
-def load_pending(site: Site) -> pd.DataFrame:
-    return load_values(site, ("pending",))
 
 
 def with_materials(site: Site, frame: pd.DataFrame) -> pd.DataFrame:

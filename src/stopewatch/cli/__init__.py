@@ -3,6 +3,7 @@
 import importlib
 import os
 import pkgutil
+import sys
 
 from stopewatch.cli.app import app
 
@@ -11,7 +12,15 @@ def main() -> None:
     # The matrices are small, and BLAS threads that spin on a busy machine cost many times the work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     register_commands()
-    app(prog_name="stopewatch")
+    try:
+        app(prog_name="stopewatch")
+    except Exception as error:
+        if os.getenv("STOPEWATCH_TRACEBACK"):
+            raise
+        sys.exit(
+            f"Error: Stopewatch met a fault of its own: {error!r}. The unfinished step stored "
+            "nothing. To report it, run the command again with STOPEWATCH_TRACEBACK=1."
+        )
 
 
 def register_commands() -> None:

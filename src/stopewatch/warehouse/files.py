@@ -1,32 +1,28 @@
 """The files that were handed in, and what came of each."""
 
 import hashlib
-import zlib
 from collections.abc import Mapping
 from typing import Literal
 
 from stopewatch.domain.clock import utc_now
+from stopewatch.warehouse import blobs
 from stopewatch.warehouse.connection import Db
-from stopewatch.warehouse.frames import as_table
 from stopewatch.warehouse.rows import Row, fetch, fetch_one, insert, next_id, scalar, to_json
 
 Channel = Literal["cli", "upload", "form", "inbox", "api"]
 # These carry what has just been measured; the others may repeat what is on record.
 ENTRY_CHANNELS = ("form", "api")
-_PIECE_BYTES = 64
 
 
 def add(
     db: Db, content: bytes, name: str, *, who: str, channel: Channel, key: str | None = None
 ) -> int:
     """Store a pending file. A `key` that was given before returns that file instead."""
-    sha256 = hashlib.sha256(content).hexdigest()
+    sha256 = blobs.add(db, content)
     repeated = "SELECT file_id FROM files WHERE request_key = ? AND sha256 = ?"
     if key is not None and (earlier := scalar(db, repeated, [key, sha256])):
         return int(earlier)
     file_id = next_id(db, "files", "file_id")
-    if not scalar(db, "SELECT count(*) FROM files WHERE sha256 = ?", [sha256]):
-        _add_content(db, file_id, content)
     insert(
         db,
         "files",
@@ -44,12 +40,6 @@ def add(
 
 def get(db: Db, file_id: int) -> Row | None:
     return fetch_one(db, "FROM files WHERE file_id = ?", [file_id])
-
-
-def content(db: Db, sha256: str) -> bytes:
-    first = scalar(db, "SELECT min(file_id) FROM files WHERE sha256 = ?", [sha256])
-    sql = "SELECT piece FROM file_contents WHERE file_id = ? ORDER BY position"
-    return zlib.decompress(b"".join(piece for (piece,) in db.execute(sql, [first]).fetchall()))
 
 
 def pending(db: Db) -> list[int]:
@@ -95,15 +85,3 @@ def set_report(db: Db, file_ids: list[int], path: str) -> None:
 
 def names(db: Db) -> dict[int, str]:
     return dict(db.execute("SELECT file_id, name FROM files").fetchall())
-
-
-def _add_content(db: Db, file_id: int, content: bytes) -> None:
-    import pandas as pd
-
-    packed = zlib.compress(content, 3)
-    starts = range(0, len(packed), _PIECE_BYTES)
-    pieces = pd.DataFrame(
-        {"start": starts, "piece": [packed[s : s + _PIECE_BYTES] for s in starts]}
-    )
-    with as_table(db, "pieces", pieces):
-        db.execute("INSERT INTO file_contents SELECT ?, start, piece FROM pieces", [file_id])

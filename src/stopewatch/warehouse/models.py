@@ -1,23 +1,25 @@
 """Snapshots, models, the gate's decisions, and which model served when."""
 
-import hashlib
 from collections.abc import Sequence
 
 from stopewatch.domain.clock import utc_now
+from stopewatch.warehouse import blobs
 from stopewatch.warehouse.connection import Db
 from stopewatch.warehouse.rows import Row, fetch, fetch_one, insert, next_id, scalar
 
-_MODELS = """(
-    SELECT model_id, made_at, recipe, rmse_mpa, r2, inputs, data_hash, revision, sha256,
-        n_samples, n_tests
-    FROM models JOIN snapshots USING (data_hash)
-)"""
+_SIZES = "(SELECT data_hash, n_samples, n_tests FROM snapshots)"
+_MODELS = f"(FROM models JOIN {_SIZES} USING (data_hash))"
 
 
 def add_snapshot(db: Db, data_hash: str, *, n_samples: int, n_tests: int, tests: bytes) -> None:
     if not scalar(db, "SELECT count(*) FROM snapshots WHERE data_hash = ?", [data_hash]):
         insert(
-            db, "snapshots", data_hash=data_hash, n_samples=n_samples, n_tests=n_tests, tests=tests
+            db,
+            "snapshots",
+            data_hash=data_hash,
+            n_samples=n_samples,
+            n_tests=n_tests,
+            sha256=blobs.add(db, tests),
         )
 
 
@@ -44,18 +46,13 @@ def add_model(
         inputs=list(inputs),
         data_hash=data_hash,
         revision=revision,
-        sha256=hashlib.sha256(content).hexdigest(),
-        content=content,
+        sha256=blobs.add(db, content),
     )
     return model_id
 
 
 def model(db: Db, model_id: int) -> Row | None:
     return fetch_one(db, f"FROM {_MODELS} WHERE model_id = ?", [model_id])
-
-
-def content(db: Db, model_id: int) -> bytes:
-    return bytes(scalar(db, "SELECT content FROM models WHERE model_id = ?", [model_id]))
 
 
 def serve(db: Db, model_id: int, *, how: str, who: str, reason: str, pinned: bool = False) -> None:
@@ -138,11 +135,8 @@ def decisions(db: Db, *, limit: int = 100, offset: int = 0) -> list[Row]:
 
 def last_tournament(db: Db) -> Row | None:
     """Return the newest decision that fitted models."""
-    return fetch_one(
-        db,
-        "FROM decisions JOIN (SELECT * EXCLUDE tests FROM snapshots) USING (data_hash) "
-        "ORDER BY decision_id DESC LIMIT 1",
-    )
+    ran = f"FROM decisions JOIN {_SIZES} USING (data_hash)"
+    return fetch_one(db, f"{ran} ORDER BY decision_id DESC LIMIT 1")
 
 
 def summary(row: Row) -> Row:

@@ -1,6 +1,7 @@
 """Runs, and the reports that they publish."""
 
 from stopewatch.domain.clock import utc_now
+from stopewatch.warehouse import blobs
 from stopewatch.warehouse.connection import Db
 from stopewatch.warehouse.rows import Row, fetch, fetch_one, insert, next_id
 
@@ -76,8 +77,9 @@ def reports(db: Db, kind: str, *, limit: int = 50, offset: int = 0) -> list[Row]
 
 
 def sign_off(db: Db, report_id: int, *, who: str, note: str, page: bytes) -> None:
-    insert(db, "sign_offs", report_id=report_id, signed_at=utc_now(), who=who, note=note, page=page)
+    signed = {"signed_at": utc_now(), "who": who, "note": note, "sha256": blobs.add(db, page)}
+    insert(db, "sign_offs", report_id=report_id, **signed)
 
 
 def signed_pages(db: Db) -> list[Row]:
-    return fetch(db, "SELECT path, page FROM sign_offs JOIN reports USING (report_id)")
+    return fetch(db, "SELECT path, sha256 FROM sign_offs JOIN reports USING (report_id)")

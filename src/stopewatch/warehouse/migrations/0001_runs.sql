@@ -1,5 +1,19 @@
 -- Every TIMESTAMP in the warehouse is UTC.
 
+-- Every `sha256` column of another table names one of these.
+CREATE TABLE blobs (
+    blob_id INTEGER NOT NULL,
+    sha256 VARCHAR NOT NULL
+);
+
+-- Compressed with zlib and cut short. A commit rewrites a table's last 122,880 rows, which with
+-- one row for each content would be everything ever stored.
+CREATE TABLE blob_pieces (
+    blob_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    piece BLOB NOT NULL USING COMPRESSION uncompressed
+);
+
 CREATE TABLE runs (
     run_id INTEGER NOT NULL,
     kind VARCHAR NOT NULL,
@@ -26,8 +40,8 @@ CREATE TABLE sign_offs (
     signed_at TIMESTAMP NOT NULL,
     who VARCHAR NOT NULL,
     note VARCHAR NOT NULL,
-    -- The page as it was signed, gzipped: a rebuilt one would not be the one that QA saw.
-    page BLOB NOT NULL
+    -- The page as it was signed: a rebuilt one would not be the one that QA saw.
+    sha256 VARCHAR NOT NULL
 );
 
 CREATE TABLE audit (

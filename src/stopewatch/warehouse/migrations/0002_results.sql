@@ -1,12 +1,3 @@
--- Each distinct file once, under the file_id of its first arrival: compressed with zlib and cut
--- into short pieces. A commit rewrites a table's last 122,880 rows, which with one row for each
--- file would be every file ever received.
-CREATE TABLE file_contents (
-    file_id INTEGER NOT NULL,
-    position INTEGER NOT NULL,
-    piece BLOB NOT NULL USING COMPRESSION uncompressed
-);
-
 -- One row each time that a file is handed in, even one seen before.
 CREATE TABLE files (
     file_id INTEGER NOT NULL,

@@ -3,7 +3,7 @@ CREATE TABLE snapshots (
     data_hash VARCHAR NOT NULL,
     n_samples INTEGER NOT NULL,
     n_tests INTEGER NOT NULL,
-    tests BLOB NOT NULL
+    sha256 VARCHAR NOT NULL
 );
 
 CREATE TABLE models (
@@ -16,8 +16,7 @@ CREATE TABLE models (
     data_hash VARCHAR NOT NULL,
     -- The results' revision when the snapshot was taken: later values were not trained on.
     revision BIGINT NOT NULL,
-    sha256 VARCHAR NOT NULL,
-    content BLOB NOT NULL
+    sha256 VARCHAR NOT NULL
 );
 
 CREATE TABLE decisions (
