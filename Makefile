@@ -2,11 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO ?= demo-site
+# The matrices are small, and BLAS threads only get in the way of the other test process.
+export OPENBLAS_NUM_THREADS ?= 1
 
 .PHONY: demo test lint install bench reference pins
 
+# A second run adds a night to the demo site, and keeps what was tried there.
 demo: install
-	$(BIN)/stopewatch demo --site $(DEMO)
+	@if [ -e $(DEMO)/site.toml ]; then \
+		$(BIN)/stopewatch nightly --site $(DEMO) && \
+		echo "To review it in a browser, run: $(BIN)/stopewatch serve --site $(DEMO)"; \
+	else $(BIN)/stopewatch demo --site $(DEMO); fi
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile
@@ -23,6 +29,15 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[cnn,dask,dev]'
 	touch $@
+
+# mealpy is only the baseline, and its own requirements would downgrade NumPy.
+bench: install
+	@test -d "$(DATA)/benchmark" || { echo "Give DATA=folder: see docs/benchmarks.md"; exit 2; }
+	$(BIN)/pip install --quiet --no-deps mealpy==3.0.3 opfunu tqdm
+	set -e; for name in accuracy forecast reading speed study_findings tuning_speed; do \
+		$(BIN)/python benchmarks/$$name.py "$(DATA)"; done
+	set -e; for name in alarms design disk gate intake_speed kills service web_speed; do \
+		$(BIN)/python benchmarks/$$name.py; done
 
 reference: install
 	$(BIN)/stopewatch reference > docs/reference.md

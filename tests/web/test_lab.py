@@ -10,8 +10,8 @@ from support.web import Browser, text_of
 
 from stopewatch import warehouse
 from stopewatch.actions import champion, entry, intake, results
-from stopewatch.actions.alarms import training_set
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.samples import combine_specimens
 from stopewatch.domain.site import Site
 from stopewatch.warehouse import blobs, files, search
 from stopewatch.web.forms import Form
@@ -192,7 +192,9 @@ def test_after_saving_measured_stands_against_the_same_expectation_before_and_af
     saved = plant.send_form(form, test_date=days_ago(plant, 0), who="Lee", **typed)
     plant.run_ingest()
 
-    tests = training_set(plant.site).tests.query("sample_key == @key and age_days == 28")
+    tests = combine_specimens(results.load_values(plant.site), []).query(
+        "sample_key == @key and age_days == 28"
+    )
     expected_mpa = champion.current(plant.site)[1].predict(tests)["predicted_mpa"].item()
     for page, state in [(saved, "being checked"), (plant.get(saved.url), "2 accepted")]:
         text = text_of(page)
