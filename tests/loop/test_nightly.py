@@ -72,6 +72,25 @@ def test_the_champion_predicts_samples_cast_after_it_was_trained(plant):
     assert (rows["predicted_mpa"] < rows["upper_mpa"]).all()
 
 
+def test_an_impossible_mix_gets_no_number_and_the_others_are_predicted(plant, tmp_path):
+    mixes, out = tmp_path / "mixes.csv", tmp_path / "out.csv"
+    usual = plant.simulated.values[list(plant.simulated.inputs)].head(3)
+    usual.assign(solids_pct=[75, 90, 750]).to_csv(mixes, index=False)
+    assert plant("predict", mixes, "--out", out)["impossible"] == 1
+    rows = pd.read_csv(out)
+    assert rows["in_range"].tolist() == [True, False, False]
+    assert rows["lower_mpa"].notna().tolist() == [True, True, False]
+
+
+def test_no_output_overwrites_the_warehouse_the_settings_or_its_own_input(plant):
+    workbook = plant.workbook(40)
+    for out in (plant.folder / "stopewatch.duckdb", plant.folder / "site.toml", workbook):
+        before = out.read_bytes()
+        for command in ("predict", "check"):
+            assert "would destroy it" in plant(command, workbook, "--out", out, exits=1)
+        assert out.read_bytes() == before
+
+
 def test_a_decision_is_stored_with_what_it_takes_to_repeat_it(plant):
     decision = stored(plant, models.last_tournament)
     sha256 = stored(plant, scalar, "SELECT sha256 FROM snapshots")

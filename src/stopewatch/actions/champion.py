@@ -56,10 +56,19 @@ def serving(site: Site) -> Serving:
 
 
 def predict(site: Site, mixes: pd.DataFrame, served: Serving | None = None) -> pd.DataFrame:
-    """Return the four prediction columns, row for row."""
+    """Return the four prediction columns, row for row. An impossible mix gets no number."""
     from stopewatch.actions.results import with_materials
 
-    return (served or serving(site)).model.predict(with_materials(site, mixes))
+    predicted = (served or serving(site)).model.predict(with_materials(site, mixes))
+    outside = ~predicted["in_range"].to_numpy()
+    for name in mixes.columns.intersection(site.settings.inputs):
+        field = site.settings.field(name)
+        if field.kind == "number":
+            cells = mixes[name].astype(float)
+            impossible = (cells.notna() & (cells.clip(field.low, field.high) != cells)).to_numpy()
+            # QA may have released results beyond a limit, and then the model knows such mixes.
+            predicted.loc[outside & impossible, ["predicted_mpa", "lower_mpa", "upper_mpa"]] = None
+    return predicted
 
 
 def promote(site: Site, model_id: int, *, who: str, reason: str) -> None:

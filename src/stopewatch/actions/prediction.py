@@ -17,6 +17,7 @@ class Predicted:
     model_id: int
     rows: int
     out_of_range: int
+    impossible: int
     loss_fraction: float
     note: str
 
@@ -32,4 +33,7 @@ def predict_file(site: Site, file: Path, out: Path) -> Predicted:
     given = mixes.table.drop(columns=[*predicted, "prediction_note"], errors="ignore")
     write_whole(out, csv_bytes(pd.concat([given.reset_index(drop=True), predicted], axis=1)))
     outside = int((~predicted["in_range"]).sum())
-    return Predicted(served.model_id, len(predicted), outside, served.loss_fraction, served.note)
+    impossible = int(predicted["predicted_mpa"].isna().sum())
+    return Predicted(
+        served.model_id, len(predicted), outside, impossible, served.loss_fraction, served.note
+    )

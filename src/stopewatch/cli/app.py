@@ -46,6 +46,7 @@ def command(name: str | None = None) -> Callable[[Callable[..., Reply]], click.C
         def run(folder: Path, as_json: bool, **options: Any) -> None:
             logging.basicConfig(format="%(message)s", level=logging.WARNING)
             try:
+                _protect_records(options.get("out"), options.get("file"))
                 # Whatever a library prints must not end up inside the JSON.
                 with contextlib.redirect_stdout(sys.stderr):
                     reply = function(folder, **options)
@@ -76,6 +77,16 @@ def open_site(folder: Path) -> "Site":
     from stopewatch.domain.site import Site
 
     return Site.open(folder)
+
+
+def _protect_records(out: Path | None, source: Path | None) -> None:
+    if out is None or not out.exists():
+        return
+    from stopewatch.domain.site import DATABASE_FILE, SETTINGS_FILE
+
+    is_source = source is not None and source.resolve() == out.resolve()
+    if is_source or out.resolve().name in (DATABASE_FILE, SETTINGS_FILE):
+        raise StopewatchError(f"Writing to {out} would destroy it. Give --out another name.")
 
 
 def _explain(error: Exception) -> str:

@@ -42,6 +42,8 @@ def predict(folder: Path, file: Path, out: Path) -> Reply:
     lines = [f"Model {made.model_id} predicted {made.rows:,} rows into {out}.", made.note]
     if made.out_of_range:
         lines.append(f"{made.out_of_range:,} lie outside what was tested: do not rely on those.")
+    if made.impossible:
+        lines.append(f"{made.impossible:,} have an impossible input and no number. Check its unit.")
     return Reply("\n".join(filter(None, lines)), vars(made) | {"out": out})
 
 
