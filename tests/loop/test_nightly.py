@@ -87,7 +87,7 @@ def test_no_output_overwrites_the_warehouse_the_settings_or_its_own_input(plant)
     for out in (plant.folder / "stopewatch.duckdb", plant.folder / "site.toml", workbook):
         before = out.read_bytes()
         for command in ("predict", "check"):
-            assert "would destroy it" in plant(command, workbook, "--out", out, exits=1)
+            assert "would overwrite" in plant(command, workbook, "--out", out, exits=1)
         assert out.read_bytes() == before
 
 

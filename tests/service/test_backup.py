@@ -77,7 +77,9 @@ def test_a_restore_never_overwrites_a_site_or_what_is_left_of_one(site, tmp_path
 
 
 def test_a_backup_never_overwrites_anything_but_a_backup(site, tmp_path, cli):
-    assert "not a backup" in cli("backup", "--site", site.root, "--out", site.database, exits=1)
+    (notes := tmp_path / "notes.txt").write_text("Keep me")
+    for out, refusal in ((site.database, "would overwrite"), (notes, "not a backup")):
+        assert refusal in cli("backup", "--site", site.root, "--out", out, exits=1)
     for _ in range(2):
         cli("backup", "--site", site.root, "--out", tmp_path / "b.zip")
 

@@ -93,13 +93,18 @@ class Served:
 
 
 def call_prefect(environment, path, body=None):
-    answer = httpx.post(
-        environment["PREFECT_API_URL"] + path,
-        json=body or {},
-        auth=tuple(environment["PREFECT_API_AUTH_STRING"].split(":")),
-        timeout=PATIENCE_SECONDS,
-        trust_env=False,
-    )
+    def answered():
+        answer = httpx.post(
+            environment["PREFECT_API_URL"] + path,
+            json=body or {},
+            auth=tuple(environment["PREFECT_API_AUTH_STRING"].split(":")),
+            timeout=PATIENCE_SECONDS,
+            trust_env=False,
+        )
+        # Prefect answers 503 while its SQLite file is locked, and its own client tries again.
+        return answer if answer.status_code != 503 else None
+
+    answer = until(answered)
     return answer.raise_for_status().json() if answer.content else None
 
 

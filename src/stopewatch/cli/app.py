@@ -84,9 +84,9 @@ def _protect_records(out: Path | None, source: Path | None) -> None:
         return
     from stopewatch.domain.site import DATABASE_FILE, SETTINGS_FILE
 
-    is_source = source is not None and source.resolve() == out.resolve()
+    is_source = source is not None and source.exists() and source.samefile(out)
     if is_source or out.resolve().name in (DATABASE_FILE, SETTINGS_FILE):
-        raise StopewatchError(f"Writing to {out} would destroy it. Give --out another name.")
+        raise StopewatchError(f"--out would overwrite {out}. Name another file.")
 
 
 def _explain(error: Exception) -> str:

@@ -117,13 +117,10 @@ def check(
     """Read and validate a file without storing it. Needs no site, but follows one if there."""
     from stopewatch.actions import intake, setup
     from stopewatch.actions.results import write_table
-    from stopewatch.domain.errors import StopewatchError
     from stopewatch.reports.validation import summary
     from stopewatch.sheets import file_bytes
 
     content = file_bytes(file)
-    if out and out.exists() and out.samefile(file):
-        raise StopewatchError(f"--out would overwrite {file}. Name another file.")
     settings, site = setup.settings_for_check(
         folder, content, file.name, columns, _given(**reading)
     )
