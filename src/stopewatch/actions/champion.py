@@ -1,6 +1,7 @@
 """The serving model: loading it, predicting with it, and QA's say over which one it is."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import pandas as pd
@@ -133,15 +134,23 @@ def _stored(db: Db, model_id: int) -> Row:
 def model_of(site: Site, row: Row) -> StrengthModel:
     if model := _loaded.get(row["sha256"]):
         return model
-    with warehouse.reading(site.database) as db:
-        try:
-            model = StrengthModel.from_bytes(blobs.get(db, row["sha256"]))
-        except StopewatchError as error:
-            raise DamagedModel(
-                f"Model {row['model_id']} cannot be used. {error} Roll back to an earlier model, "
-                "or run `stopewatch retrain` to replace it."
-            ) from error
+    with warehouse.reading(site.database) as db, _as_damage(row):
+        content = blobs.get(db, row["sha256"])
+    # Loading conditions the curve again, and writers must not wait for that.
+    with _as_damage(row):
+        model = StrengthModel.from_bytes(content)
     if len(_loaded) >= _KEPT_IN_MEMORY:
         _loaded.clear()
     _loaded[row["sha256"]] = model
     return model
+
+
+@contextmanager
+def _as_damage(row: Row) -> Iterator[None]:
+    try:
+        yield
+    except StopewatchError as error:
+        raise DamagedModel(
+            f"Model {row['model_id']} cannot be used. {error} Roll back to an earlier model, "
+            "or run `stopewatch retrain` to replace it."
+        ) from error
