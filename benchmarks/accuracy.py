@@ -18,12 +18,12 @@ from forecast import QC_COLUMNS
 from scipy.stats import gmean
 
 from stopewatch import StrengthRegressor, sheets
-from stopewatch.actions.setup import init_from
-from stopewatch.domain.samples import combine_specimens, sample_keys
+from stopewatch.actions.setup.new_site import init_from
+from stopewatch.domain.record.samples import combine_specimens, sample_keys
 from stopewatch.domain.settings.training import Training
 from stopewatch.domain.site import Site
-from stopewatch.modelling import curve_fitting
-from stopewatch.modelling.gate import judge
+from stopewatch.modelling.curve import fitting
+from stopewatch.modelling.gate.decision import judge
 from stopewatch.modelling.tournament import hold_tournament
 from stopewatch.simulation.plant import simulate
 
@@ -192,7 +192,7 @@ def sparse(folder, recipes):
 
     def plants(rows):
         errors = []
-        with mock.patch.multiple(curve_fitting, PILOT_ROWS=rows, MOST_ROWS=rows):
+        with mock.patch.multiple(fitting, PILOT_ROWS=rows, MOST_ROWS=rows):
             for seed in (12, 13):
                 plant = simulate(seed, days=450)
                 tests, past = plant.tests(), plant.tests(250)
@@ -204,10 +204,10 @@ def sparse(folder, recipes):
         return float(gmean(errors))
 
     def campaign(name, rows):
-        with mock.patch.multiple(curve_fitting, PILOT_ROWS=rows, MOST_ROWS=rows):
+        with mock.patch.multiple(fitting, PILOT_ROWS=rows, MOST_ROWS=rows):
             return rms(out_of_fold(*read(folder / f"{name}.csv"), ("curve",))["error_mpa"])
 
-    few, every = curve_fitting.PILOT_ROWS, curve_fitting.MOST_ROWS
+    few, every = fitting.PILOT_ROWS, fitting.MOST_ROWS
     pairs = {"Two simulated plants, 950 tests each": (plants(few), plants(every))}
     pairs |= {f"{n}, forced": (campaign(n, few), campaign(n, every)) for n in TARGETS}
     rows = [

@@ -15,7 +15,7 @@ from stopewatch.advice.space import Plant
 from stopewatch.advice.trials import next_trials
 from stopewatch.domain.settings.design import Design, Limit
 from stopewatch.domain.settings.training import Training
-from stopewatch.modelling.gate import judge
+from stopewatch.modelling.gate.decision import judge
 from stopewatch.modelling.tournament import hold_tournament
 from stopewatch.simulation.laws import Law
 from stopewatch.simulation.plant import simulate

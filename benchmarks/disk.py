@@ -10,9 +10,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from stopewatch.actions import alarms, demo, standing
+from stopewatch.actions.monitor import alarms, monitoring_status
+from stopewatch.actions.setup import demo
 from stopewatch.domain.site import SETTINGS_FILE, Site
-from stopewatch.flows.runtime import prefect_api
+from stopewatch.service.prefect_api import prefect_api
 from stopewatch.simulation.plant import simulate
 
 PARTS = ("stopewatch.duckdb", "reports", "backups", ".state")
@@ -40,7 +41,7 @@ def main():
             for night, day in enumerate(days, start=1):
                 demo.save_workbook(site, plant, day)
                 nightly(str(folder))
-                for alarm in standing.standing(site).alarms:
+                for alarm in monitoring_status.standing(site).alarms:
                     alarms.answer(site, alarm["alarm_id"], "learn", who="benchmark", reason="Go on")
                 if (len(days) - night) % -(-len(days) // 4) == 0:
                     sizes = " | ".join(f"{megabytes(folder / part):.0f}" for part in PARTS)

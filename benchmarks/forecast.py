@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from stopewatch import sheets
-from stopewatch.actions.setup import init_from
+from stopewatch.actions.setup.new_site import init_from
 from stopewatch.advice.forecast import forecast_samples
-from stopewatch.domain.samples import combine_specimens, sample_keys
+from stopewatch.domain.record.samples import combine_specimens, sample_keys
 from stopewatch.domain.settings.training import Training
 from stopewatch.domain.site import Site
-from stopewatch.modelling.gate import judge
+from stopewatch.modelling.gate.decision import judge
 from stopewatch.modelling.tournament import hold_tournament
 from stopewatch.simulation.plant import simulate
 

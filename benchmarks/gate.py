@@ -11,7 +11,7 @@ import numpy as np
 from accuracy import rms, show
 
 from stopewatch.domain.settings.training import Training
-from stopewatch.modelling.gate import judge
+from stopewatch.modelling.gate.decision import judge
 from stopewatch.modelling.tournament import hold_tournament
 from stopewatch.simulation.plant import simulate
 

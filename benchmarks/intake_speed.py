@@ -15,8 +15,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from stopewatch.actions import intake, results, review, runs
-from stopewatch.actions.setup import init_from
+from stopewatch.actions.ingest import intake, results, review
+from stopewatch.actions.operate import runs
+from stopewatch.actions.setup.new_site import init_from
 from stopewatch.domain.site import Site
 from stopewatch.simulation.plant import simulate
 

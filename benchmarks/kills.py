@@ -31,10 +31,12 @@ from unittest.mock import patch
 import tomlkit
 
 from stopewatch import warehouse
-from stopewatch.actions import champion, inbox, intake, model_report, monitoring, retraining
-from stopewatch.actions.runs import recorded
-from stopewatch.actions.scoring import score_new_results
-from stopewatch.actions.setup import init_from
+from stopewatch.actions.ingest import inbox, intake
+from stopewatch.actions.monitor import monitoring
+from stopewatch.actions.monitor.scoring import score_new_results
+from stopewatch.actions.operate.runs import recorded
+from stopewatch.actions.setup.new_site import init_from
+from stopewatch.actions.train import champion, model_report, retraining
 from stopewatch.domain.site import Site
 from stopewatch.simulation.plant import simulate
 from stopewatch.warehouse import models, schema

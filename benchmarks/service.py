@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.operations import NEVER, configure, run_states, stopewatch, store, stored
 from support.serving import serving, without_prefect
 
-from stopewatch.actions.setup import init_from
+from stopewatch.actions.setup.new_site import init_from
 from stopewatch.simulation.plant import simulate
 
 PLANT = simulate(3, days=365)

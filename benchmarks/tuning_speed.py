@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold
 
-from stopewatch.domain.samples import sample_keys
-from stopewatch.modelling.tuning import fit, tune_all
+from stopewatch.domain.record.samples import sample_keys
+from stopewatch.modelling.tuning.tuner import fit, tune_all
 from stopewatch.simulation.plant import simulate
 
 PAPERS = ("rfe-gwo-gb", "woa-xgboost")

@@ -30,7 +30,8 @@ from support.serving import PATIENCE_SECONDS, serving
 from support.web import hidden_fields
 
 from stopewatch import warehouse
-from stopewatch.actions import advice, intake, results, review
+from stopewatch.actions import advice
+from stopewatch.actions.ingest import intake, results, review
 from stopewatch.domain.settings.training import Training
 from stopewatch.domain.site import Site
 from stopewatch.simulation.plant import Loss, simulate
@@ -94,7 +95,7 @@ class Person:
 
 def recent_samples(site):
     with warehouse.reading(site.database) as db:
-        rows = search.values(db, search.Search(age_days=7), limit=100, offset=0)
+        rows = search.values(db, search.ResultFilter(age_days=7), limit=100, offset=0)
     return list(dict.fromkeys(row["sample_key"] for row in rows))[:PEOPLE]
 
 

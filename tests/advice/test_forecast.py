@@ -7,7 +7,7 @@ from support.advice import LAW, broken, campaign, fitted, mixes, plant
 
 from stopewatch.advice.forecast import forecast_samples, roll_up
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.domain.samples import combine_specimens
+from stopewatch.domain.record.samples import combine_specimens
 from stopewatch.simulation.laws import OXIDES
 
 MIX = {"binder_pct": 6.0, "solids_pct": 75.0} | {name: mean for name, (mean, _) in OXIDES.items()}

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from support.curve import CURVE, INPUTS, campaign, champion_of, rms, scattered
 
 from stopewatch.domain.settings.training import Training
-from stopewatch.modelling import tuning
 from stopewatch.modelling.holdout import assign_folds, cross_fitted, stack, winner_takes_all
 from stopewatch.modelling.tournament import hold_tournament
+from stopewatch.modelling.tuning import tuner
 
 TUNED = Training(
     recipes=("curve", "rfe-gwo-gb", "woa-xgboost", "blend"), population=3, iterations=1
@@ -63,7 +63,7 @@ def test_the_champions_recipe_competes_even_if_no_longer_listed():
 
 @pytest.mark.parametrize("recipes", [("curve", "gb", "blend"), ("gb",)])
 def test_a_failing_recipe_does_not_sink_the_night(monkeypatch, recipes):
-    monkeypatch.setattr(tuning.Tuner, "tune", lambda *_: 1 / 0)
+    monkeypatch.setattr(tuner.Tuner, "tune", lambda *_: 1 / 0)
     tournament = hold_tournament(campaign(), INPUTS, Training(recipes=recipes))
     assert [entry.recipe for entry in tournament.candidates] == ["curve"]
     assert "ZeroDivisionError" in tournament.failed[0].reason

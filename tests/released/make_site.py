@@ -15,7 +15,9 @@ from support.operations import configure
 from support.released import PASSWORD, contents
 
 from stopewatch import warehouse
-from stopewatch.actions import accounts, alarms, backup, library, review
+from stopewatch.actions.ingest import review
+from stopewatch.actions.monitor import alarms
+from stopewatch.actions.operate import accounts, backup, report_files
 from stopewatch.simulation.plant import Loss, simulate
 from stopewatch.warehouse import runs, schema
 
@@ -42,7 +44,7 @@ def main(folder):
     accounts.add(site, "QA", "qa", PASSWORD, who="QA")
     with warehouse.reading(site.database) as db:
         [report] = runs.reports(db, "validation", limit=1)
-    library.sign_off(site, report["report_id"], **BY_QA)
+    report_files.sign_off(site, report["report_id"], **BY_QA)
 
     out = Path(__file__).with_name(f"simulated-format-{max(schema.migrations())}.zip")
     backup.back_up(site, out)

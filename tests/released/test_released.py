@@ -7,7 +7,7 @@ import pytest
 from support.monitored import Monitored
 from support.released import PASSWORD, contents
 
-from stopewatch.actions import accounts, backup
+from stopewatch.actions.operate import accounts, backup
 from stopewatch.warehouse import schema
 
 SITES = sorted(Path(__file__).parent.glob("simulated-format-*.zip"))

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from stopewatch import warehouse
-from stopewatch.actions import schedule
-from stopewatch.actions.runs import recorded
+from stopewatch.actions.operate import schedule
+from stopewatch.actions.operate.runs import recorded
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings import parse_settings
 from stopewatch.domain.site import Site

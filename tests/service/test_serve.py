@@ -23,9 +23,9 @@ from support.operations import (
 from support.serving import call_prefect, is_alive, serving, until, without_prefect
 
 from stopewatch import warehouse
-from stopewatch.actions import intake
-from stopewatch.domain.locks import locked
+from stopewatch.actions.ingest import intake
 from stopewatch.domain.site import Site
+from stopewatch.system.locks import locked
 from stopewatch.warehouse import models, runs
 
 HOUR = timedelta(hours=1)

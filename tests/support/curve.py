@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.domain.settings.training import Training
-from stopewatch.modelling.gate import judge
+from stopewatch.modelling.gate.decision import judge
 from stopewatch.modelling.tournament import hold_tournament
 
 INPUTS = ("binder_pct", "solids_pct", "age_days")

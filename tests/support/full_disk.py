@@ -8,7 +8,7 @@ from pathlib import Path
 from click.testing import CliRunner
 from support.operations import batch, empty_site, store, stored
 
-from stopewatch.actions import backup
+from stopewatch.actions.operate import backup
 from stopewatch.cli import register_commands
 from stopewatch.cli.app import app
 from stopewatch.domain.site import Site

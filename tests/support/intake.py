@@ -3,7 +3,8 @@
 import pandas as pd
 
 from stopewatch import warehouse
-from stopewatch.actions import intake, results, review, runs
+from stopewatch.actions.ingest import intake, results, review
+from stopewatch.actions.operate import runs
 from stopewatch.domain.site import Site
 from stopewatch.warehouse.results import counts, revision
 

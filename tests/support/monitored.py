@@ -4,7 +4,11 @@ from dataclasses import dataclass
 
 import tomlkit
 
-from stopewatch.actions import intake, monitoring, retraining, runs, setup
+from stopewatch.actions.ingest import intake
+from stopewatch.actions.monitor import monitoring
+from stopewatch.actions.operate import runs
+from stopewatch.actions.setup import new_site
+from stopewatch.actions.train import retraining
 from stopewatch.domain.site import SETTINGS_FILE, Site
 
 
@@ -14,7 +18,7 @@ class Monitored:
 
     @classmethod
     def made_from(cls, folder, content):
-        setup.init_from(folder, content, "lab.csv", about={"simulated": True})
+        new_site.init_from(folder, content, "lab.csv", about={"simulated": True})
         settings = tomlkit.parse((folder / SETTINGS_FILE).read_text())
         settings["training"] = {"recipes": ["curve"]}
         (folder / SETTINGS_FILE).write_text(tomlkit.dumps(settings))

@@ -6,12 +6,12 @@ import sys
 import tomlkit
 
 from stopewatch import warehouse
-from stopewatch.actions import intake
-from stopewatch.actions.runs import recorded
-from stopewatch.actions.setup import init_from
-from stopewatch.domain.files import write_whole
+from stopewatch.actions.ingest import intake
+from stopewatch.actions.operate.runs import recorded
+from stopewatch.actions.setup.new_site import init_from
 from stopewatch.domain.site import Site
 from stopewatch.simulation.plant import simulate
+from stopewatch.system.files import write_whole
 from stopewatch.warehouse import results, runs
 
 PLANT = simulate(11, days=90, samples_per_day=1)

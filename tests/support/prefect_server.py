@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from stopewatch.flows.runtime import connected, temporary_server
+from stopewatch.service.prefect_api import connected, temporary_server
 
 
 @cache

@@ -1,7 +1,8 @@
 """What a site holds, in a form that a later release can be held to."""
 
 from stopewatch import warehouse
-from stopewatch.actions import champion, results, review
+from stopewatch.actions.ingest import results, review
+from stopewatch.actions.train import champion
 from stopewatch.warehouse import alarms, audit, models
 from stopewatch.warehouse.results import counts
 

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from stopewatch.modelling.tuning import tune_all
+from stopewatch.modelling.tuning.tuner import tune_all
 
 INPUTS = ["binder_pct", "solids_pct", "age_days"]
 

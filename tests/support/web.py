@@ -7,7 +7,9 @@ from html import unescape
 
 from support.monitored import Monitored
 
-from stopewatch.actions import accounts, intake, runs, scoring
+from stopewatch.actions.ingest import intake
+from stopewatch.actions.monitor import scoring
+from stopewatch.actions.operate import accounts, runs
 from stopewatch.domain.site import Site
 from stopewatch.simulation.plant import Loss, simulate
 from stopewatch.web.app import create_app

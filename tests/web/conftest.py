@@ -4,7 +4,7 @@ import pytest
 from argon2 import PasswordHasher, profiles
 from support.web import Browser, add_people, make_plant
 
-from stopewatch.actions import accounts
+from stopewatch.actions.operate import accounts
 from stopewatch.domain.site import Site
 
 COLUMNS = ["sample_id", "cast_date", "test_date", "age_days", "ucs_mpa", "binder_pct", "solids_pct"]

@@ -9,7 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 from support.serving import PATIENCE_SECONDS, serving
 from support.web import PASSWORD, PEOPLE, add_people
 
-from stopewatch.actions import champion, results, review
+from stopewatch.actions.ingest import results, review
+from stopewatch.actions.train import champion
 from stopewatch.domain.site import Site
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -11,13 +11,13 @@ from typing import Any
 import pandas as pd
 
 from stopewatch import warehouse
-from stopewatch.actions import champion
-from stopewatch.actions.results import as_declared, blended
+from stopewatch.actions.ingest.results import as_declared, blended
+from stopewatch.actions.train import champion
 from stopewatch.advice.forecast import LABEL, forecast_samples, roll_up
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.domain.files import write_whole
-from stopewatch.domain.locks import locked
 from stopewatch.domain.site import Site
+from stopewatch.system.files import write_whole
+from stopewatch.system.locks import locked
 from stopewatch.warehouse import Db, Row, advice, alarms, files, models, results, runs
 
 _AT_RISK_COLUMNS = [

@@ -9,8 +9,8 @@ import pandas as pd
 from pydantic import ValidationError
 
 from stopewatch import sheets, warehouse
-from stopewatch.actions import champion
-from stopewatch.actions.results import as_declared, blended
+from stopewatch.actions.ingest.results import as_declared, blended
+from stopewatch.actions.train import champion
 from stopewatch.advice import checks
 from stopewatch.advice.breakdown import Breakdown, break_down, completed
 from stopewatch.advice.costs import Batch, batch

@@ -8,7 +8,7 @@ import pandas as pd
 from stopewatch.advice import checks
 from stopewatch.advice.ages import broken_at, usual_ages
 from stopewatch.advice.updating import KEY, PREDICTED, TEST, Updater
-from stopewatch.domain.samples import Combine, combine_specimens
+from stopewatch.domain.record.samples import Combine, combine_specimens
 from stopewatch.domain.settings.design import Design
 from stopewatch.domain.vocabulary import title_of
 from stopewatch.modelling.model import StrengthModel

@@ -15,7 +15,7 @@ _by = click.option("--by", "who", default=getpass.getuser, help="Your name (defa
 @command("accounts")
 def list_accounts(folder: Path) -> Reply:
     """List the web app's accounts and API tokens."""
-    from stopewatch.actions import accounts
+    from stopewatch.actions.operate import accounts
 
     directory = accounts.directory(open_site(folder))
     listed = {
@@ -37,7 +37,7 @@ def list_accounts(folder: Path) -> Reply:
 @_by
 def add_account(folder: Path, name: str, role: str, who: str) -> Reply:
     """Add an account. The password is asked for, or read from standard input."""
-    from stopewatch.actions import accounts
+    from stopewatch.actions.operate import accounts
 
     accounts.add(open_site(folder), name, role, _password(), who=who)
     return Reply(f"{name} can now sign in.", {"name": name, "role": role})
@@ -53,7 +53,7 @@ def change_account(
     folder: Path, name: str, role: str | None, reset: bool, closed: bool | None, who: str
 ) -> Reply:
     """Change an account's role or password, or close it."""
-    from stopewatch.actions import accounts
+    from stopewatch.actions.operate import accounts
 
     site = open_site(folder)
     password = _password() if reset else None
@@ -69,7 +69,7 @@ def change_account(
 @_by
 def add_token(folder: Path, name: str, role: str, who: str) -> Reply:
     """Make an API token and print it. It cannot be shown again."""
-    from stopewatch.actions import accounts
+    from stopewatch.actions.operate import accounts
 
     secret = accounts.add_token(open_site(folder), name, role, who=who)
     return Reply(secret, {"name": name, "role": role, "token": secret})
@@ -80,7 +80,7 @@ def add_token(folder: Path, name: str, role: str, who: str) -> Reply:
 @_by
 def revoke_token(folder: Path, name: str, who: str) -> Reply:
     """Stop an API token from working."""
-    from stopewatch.actions import accounts
+    from stopewatch.actions.operate import accounts
 
     accounts.revoke_token(open_site(folder), name, who=who)
     return Reply(f"The token {name} no longer works.", {"name": name})

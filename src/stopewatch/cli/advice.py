@@ -48,10 +48,10 @@ def forecast(
 ) -> Reply:
     """Forecast the samples not yet broken at an age, from the champion and their early breaks."""
     from stopewatch.actions import advice
-    from stopewatch.actions.results import write_table
+    from stopewatch.actions.ingest.results import write_table
     from stopewatch.advice.forecast import LABEL
-    from stopewatch.reports.advice import records
-    from stopewatch.reports.advice_text import forecast_text
+    from stopewatch.reports.advice.text import forecast_text
+    from stopewatch.reports.advice.wording import records
 
     made = advice.forecast(open_site(folder), age_days, target_mpa)
     samples, pours, stopes = made.samples, made.pours, made.stopes
@@ -81,8 +81,8 @@ def design(
 ) -> Reply:
     """Find the cheapest mix in the tested region that reaches a target with a stated confidence."""
     from stopewatch.advice.breakdown import nearest_tested
-    from stopewatch.reports.advice import records
-    from stopewatch.reports.advice_text import design_text
+    from stopewatch.reports.advice.text import design_text
+    from stopewatch.reports.advice.wording import records
 
     adviser, given = _asked(folder, typed, prices)
     made = adviser.design(adviser.brief(age_days, target_mpa, confidence, given))
@@ -123,9 +123,9 @@ def trials(
     out: Path | None,
 ) -> Reply:
     """Suggest the mixes whose testing would most sharpen a design, as a sheet for the lab."""
-    from stopewatch.actions.results import write_table
-    from stopewatch.reports.advice import records
-    from stopewatch.reports.advice_text import trials_text
+    from stopewatch.actions.ingest.results import write_table
+    from stopewatch.reports.advice.text import trials_text
+    from stopewatch.reports.advice.wording import records
 
     adviser, given = _asked(folder, typed, prices)
     made = adviser.trials(adviser.brief(age_days, target_mpa, confidence, given), count)
@@ -152,8 +152,8 @@ def explain(
     typed: Sequence[str],
 ) -> Reply:
     """Show the SHAP breakdown and nearest tested mixes of one mix, given by --set or in FILE."""
-    from stopewatch.reports.advice import records
-    from stopewatch.reports.advice_text import breakdown_text
+    from stopewatch.reports.advice.text import breakdown_text
+    from stopewatch.reports.advice.wording import records
 
     if file and typed:
         raise click.UsageError("Give the mix either in FILE or with --set, not both.")

@@ -11,7 +11,7 @@ from stopewatch.cli.app import FILE, Reply, command, open_site
 @click.option("--out", type=FILE, required=True, metavar="FILE", help="The zip file to write.")
 def backup(folder: Path, out: Path) -> Reply:
     """Write the site's settings and records to one file, even while it is being served."""
-    from stopewatch.actions.backup import back_up
+    from stopewatch.actions.operate.backup import back_up
 
     back_up(open_site(folder), out)
     return Reply(f"Wrote {out}. Keep a copy on another machine.", {"backup": out.resolve()})
@@ -21,7 +21,7 @@ def backup(folder: Path, out: Path) -> Reply:
 @click.argument("file", type=FILE)
 def restore(folder: Path, file: Path) -> Reply:
     """Make a site from a backup, in a folder that holds no site."""
-    from stopewatch.actions.backup import restore
+    from stopewatch.actions.operate.backup import restore
 
     site = restore(file, folder)
     text = (

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from stopewatch.domain.progress import progress
+from stopewatch.system.progress import progress
 
 if TYPE_CHECKING:
     from stopewatch.domain.site import Site
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def run_flow(site: "Site", name: str, *arguments: object) -> Any:
     """Run `flows.<name>.<name>` on the right Prefect server."""
-    from stopewatch.flows.runtime import prefect_api
+    from stopewatch.service.prefect_api import prefect_api
 
     with showing_progress("Starting Prefect"), prefect_api(site):
         flow = getattr(importlib.import_module(f"stopewatch.flows.{name}"), name)

@@ -9,7 +9,7 @@ from stopewatch.cli.app import FILE, Reply, command, on_record, open_site
 from stopewatch.cli.flows import run_flow
 
 if TYPE_CHECKING:
-    from stopewatch.actions.model_report import Retrained
+    from stopewatch.actions.train.model_report import Retrained
 
 
 def describe_model(model: dict[str, Any]) -> str:
@@ -36,7 +36,7 @@ def retrain(folder: Path) -> Reply:
 @click.option("--out", type=FILE, required=True, metavar="CSV", help="Where to write the rows.")
 def predict(folder: Path, file: Path, out: Path) -> Reply:
     """Predict each row's strength, with a 90% interval for one future test."""
-    from stopewatch.actions.prediction import predict_file
+    from stopewatch.actions.train.prediction import predict_file
 
     made = predict_file(open_site(folder), file, out)
     lines = [f"Model {made.model_id} predicted {made.rows:,} rows into {out}.", made.note]
@@ -72,7 +72,7 @@ def models(folder: Path) -> Reply:
 @on_record
 def promote(folder: Path, model_id: int, who: str, reason: str) -> Reply:
     """Make a stored model the champion."""
-    from stopewatch.actions import champion
+    from stopewatch.actions.train import champion
 
     champion.promote(open_site(folder), model_id, who=who, reason=reason)
     return Reply(f"Model {model_id} now serves.", {"model_id": model_id})
@@ -82,7 +82,7 @@ def promote(folder: Path, model_id: int, who: str, reason: str) -> Reply:
 @on_record
 def rollback(folder: Path, who: str, reason: str) -> Reply:
     """Go back to the model that served before the champion."""
-    from stopewatch.actions import champion
+    from stopewatch.actions.train import champion
 
     model_id = champion.roll_back(open_site(folder), who=who, reason=reason)
     text = f"Model {model_id} now serves. Use `stopewatch pin` to keep it through later nights."
@@ -94,7 +94,7 @@ def rollback(folder: Path, who: str, reason: str) -> Reply:
 @on_record
 def pin(folder: Path, off: bool, who: str, reason: str) -> Reply:
     """Keep the champion: a model that passes the gate waits for QA."""
-    from stopewatch.actions import champion
+    from stopewatch.actions.train import champion
 
     champion.pin(open_site(folder), not off, who=who, reason=reason)
     return Reply(f"The champion is {'unpinned' if off else 'pinned'}.", {"pinned": not off})

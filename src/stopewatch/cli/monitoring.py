@@ -10,7 +10,7 @@ from stopewatch.cli.app import Reply, command, on_record, open_site
 from stopewatch.cli.flows import run_flow, showing_progress
 
 if TYPE_CHECKING:
-    from stopewatch.actions.standing import Standing
+    from stopewatch.actions.monitor.monitoring_status import MonitoringStatus
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _ANSWERED = {
@@ -26,7 +26,7 @@ def monitor(folder: Path) -> Reply:
     return monitor_reply(run_flow(open_site(folder), "monitor"))
 
 
-def monitor_reply(standing: "Standing") -> Reply:
+def monitor_reply(standing: "MonitoringStatus") -> Reply:
     lines = [f"Status: {standing.status}"]
     lines += [f"Alarm {alarm['alarm_id']}: {alarm['message']}" for alarm in standing.alarms]
     lines += [*standing.reasons, f"Report: {standing.report}"]
@@ -57,7 +57,7 @@ def answer(
     reason: str,
 ) -> Reply:
     """Answer an alarm: `learn` a changed process, `exclude` a bad lot or lab fault, or `reopen`."""
-    from stopewatch.actions import alarms
+    from stopewatch.actions.monitor import alarms
 
     alarms.answer(open_site(folder), alarm_id, answer, who=who, reason=reason)
     text = f"Alarm {alarm_id}: {answer}. {_ANSWERED[answer]}"
@@ -72,7 +72,7 @@ def accept_reference(
     folder: Path, since: datetime | None, until: datetime | None, who: str, reason: str
 ) -> Reply:
     """Accept a period as normal; later samples are checked for drift against it."""
-    from stopewatch.actions import alarms
+    from stopewatch.actions.monitor import alarms
 
     days = since and since.date(), until and until.date()
     count = alarms.accept_reference(open_site(folder), *days, who=who, reason=reason)
@@ -92,7 +92,7 @@ def accept_reference(
 @click.option("--recipes", default="", metavar="A,B", help="Instead of the site's own recipes.")
 def replay(folder: Path, every_days: int, recipes: str) -> Reply:
     """Rerun the stored history in date order, changing nothing."""
-    from stopewatch.actions.replay import replay
+    from stopewatch.actions.monitor.replay import replay
 
     with showing_progress("Loading the history"):
         done = replay(open_site(folder), every_days, recipes.replace(",", " ").split())

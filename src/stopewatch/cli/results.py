@@ -17,7 +17,7 @@ from stopewatch.domain.errors import StopewatchError
 def ingest(folder: Path, paths: tuple[Path, ...], who: str) -> Reply:
     """Validate and store lab files: results, or analyses of materials."""
     from stopewatch import sheets
-    from stopewatch.actions import intake
+    from stopewatch.actions.ingest import intake
     from stopewatch.reports.validation import needs_qa, summary
 
     site = open_site(folder)
@@ -44,7 +44,7 @@ def ingest(folder: Path, paths: tuple[Path, ...], who: str) -> Reply:
 @click.option("--undeclared", is_flag=True, help="Add the columns that site.toml does not name.")
 def export(folder: Path, out: Path, undeclared: bool) -> Reply:
     """Write the accepted results, one row per strength value."""
-    from stopewatch.actions import results
+    from stopewatch.actions.ingest import results
 
     count = results.export(open_site(folder), out, undeclared=undeclared)
     return Reply(f"Wrote {count:,} results to {out}.", {"results": count, "out": out})
@@ -54,7 +54,7 @@ def export(folder: Path, out: Path, undeclared: bool) -> Reply:
 @click.option("--out", type=FILE, help="Also write them to a .csv or .xlsx file.")
 def materials(folder: Path, out: Path | None) -> Reply:
     """List the accepted analyses of materials. `ingest` adds more."""
-    from stopewatch.actions import results
+    from stopewatch.actions.ingest import results
 
     table = results.analyses_table(open_site(folder))
     if out:
@@ -69,7 +69,7 @@ def materials(folder: Path, out: Path | None) -> Reply:
 @click.option("--out", required=True, type=FILE, help="A .csv or .xlsx file to write.")
 def findings(folder: Path, file_id: int, out: Path) -> Reply:
     """Write every finding about one file, given its number from the validation report."""
-    from stopewatch.actions import results, review
+    from stopewatch.actions.ingest import results, review
 
     table = review.findings_table(open_site(folder), file_id)
     results.write_table(table, out)
@@ -81,8 +81,8 @@ def findings(folder: Path, file_id: int, out: Path) -> Reply:
 @click.option("--materials", is_flag=True, help="The suite for analyses, not for results.")
 def suite(folder: Path, out: Path, materials: bool) -> Reply:
     """Write the site's Great Expectations suite as JSON."""
-    from stopewatch.actions import review
-    from stopewatch.domain.files import write_whole
+    from stopewatch.actions.ingest import review
+    from stopewatch.system.files import write_whole
 
     write_whole(out, review.suite(open_site(folder), materials=materials).encode())
     return Reply(f"Wrote the suite to {out}.", {"out": out})

@@ -32,7 +32,7 @@ def _chosen_values(function: Callable[..., Reply]) -> Callable[..., Reply]:
 def held(folder: Path, limit: int, offset: int) -> Reply:
     """List what waits for QA: held values, corrections, vanished rows and too-soft specimens."""
     from stopewatch import warehouse
-    from stopewatch.actions import review
+    from stopewatch.actions.ingest import review
     from stopewatch.warehouse import results
 
     site = open_site(folder)
@@ -57,7 +57,7 @@ def release(
     reason: str,
 ) -> Reply:
     """Put held values to use, confirm corrections, or keep vanished rows."""
-    from stopewatch.actions import review
+    from stopewatch.actions.ingest import review
 
     site = open_site(folder)
     chosen = _chosen(site, value_ids, file_id)
@@ -72,7 +72,7 @@ def reject(
     folder: Path, value_ids: tuple[int, ...], file_id: int | None, who: str, reason: str
 ) -> Reply:
     """Take values out of use, turn down corrections, or cancel pending breaks."""
-    from stopewatch.actions import review
+    from stopewatch.actions.ingest import review
 
     site = open_site(folder)
     chosen = _chosen(site, value_ids, file_id)
@@ -89,7 +89,7 @@ def correct(
     folder: Path, value_id: int, cells: tuple[str, ...], whole_sample: bool, who: str, reason: str
 ) -> Reply:
     """Store a new version of a value, as in `correct 12 ucs_mpa=0.85`."""
-    from stopewatch.actions import review
+    from stopewatch.actions.ingest import review
 
     if any("=" not in cell for cell in cells):
         raise click.UsageError("Give each change as COLUMN=VALUE, such as ucs_mpa=0.85.")
@@ -104,7 +104,7 @@ def correct(
 @click.argument("value_id", type=int)
 def trace(folder: Path, value_id: int) -> Reply:
     """Show where a value came from, and every version and decision since."""
-    from stopewatch.actions import review
+    from stopewatch.actions.ingest import review
 
     site = open_site(folder)
     versions = review.history(site, value_id)
@@ -119,7 +119,7 @@ def trace(folder: Path, value_id: int) -> Reply:
 
 
 def _chosen(site: "Site", value_ids: tuple[int, ...], file_id: int | None) -> list[int]:
-    from stopewatch.actions import review
+    from stopewatch.actions.ingest import review
 
     from_file = [] if file_id is None else review.held_from(site, file_id)
     if file_id is not None and not from_file:
@@ -128,7 +128,7 @@ def _chosen(site: "Site", value_ids: tuple[int, ...], file_id: int | None) -> li
 
 
 def _described(row: dict[str, Any]) -> str:
-    from stopewatch.domain.cells import shown
+    from stopewatch.domain.record.cells import shown
 
     sheet = f", sheet {row['source_sheet']}" if row["source_sheet"] else ""
     source = f"{row['source_file']} (file {row['file_id']}){sheet}, row {row['source_row']}"

@@ -31,7 +31,7 @@ def serve(folder: Path, host: str, port: int, prefect_port: int) -> Reply:
 def alerts(folder: Path, test: bool) -> Reply:
     """Send the alerts that are waiting, and list those that could not be delivered."""
     from stopewatch import warehouse
-    from stopewatch.actions import notify
+    from stopewatch.actions.operate import notify
 
     site = open_site(folder)
     addresses = notify.addresses(site)

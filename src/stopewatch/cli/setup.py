@@ -82,7 +82,7 @@ def init(
     """Make a site from a lab's file, or from a template with a blank workbook."""
     if (source is None) == (template is None):
         raise click.UsageError("Give either --from FILE or --template NAME.")
-    from stopewatch.actions import setup
+    from stopewatch.actions.setup import new_site
     from stopewatch.domain.site import SETTINGS_FILE, Site
     from stopewatch.sheets import file_bytes
 
@@ -90,9 +90,9 @@ def init(
     options = {"columns": columns, "about": about, "reading": _given(**reading)}
     workbooks: list[Path] = []
     if source:
-        sheet = setup.init_from(folder, file_bytes(source), source.name, **options)
+        sheet = new_site.init_from(folder, file_bytes(source), source.name, **options)
     else:
-        sheet, workbooks = setup.init_template(folder, template or "", **options)
+        sheet, workbooks = new_site.init_template(folder, template or "", **options)
     settings = Site.open(folder).settings
     site_option = [] if folder == Path() else ["--site", str(folder)]
     ingest = shlex.join(["stopewatch", "ingest", str(source or workbooks[0]), *site_option])
@@ -115,13 +115,14 @@ def check(
     folder: Path, file: Path, out: Path | None, columns: dict[str, str], **reading: Any
 ) -> Reply:
     """Read and validate a file without storing it. Needs no site, but follows one if there."""
-    from stopewatch.actions import intake, setup
-    from stopewatch.actions.results import write_table
+    from stopewatch.actions.ingest import intake
+    from stopewatch.actions.ingest.results import write_table
+    from stopewatch.actions.setup import new_site
     from stopewatch.reports.validation import summary
     from stopewatch.sheets import file_bytes
 
     content = file_bytes(file)
-    settings, site = setup.settings_for_check(
+    settings, site = new_site.settings_for_check(
         folder, content, file.name, columns, _given(**reading)
     )
     preview = intake.preview(settings, content, file.name, site)

@@ -13,11 +13,11 @@ from stopewatch.cli.models import describe_model, retrain_reply
 from stopewatch.cli.monitoring import monitor_reply
 
 if TYPE_CHECKING:
-    from stopewatch.actions.model_report import Retrained
-    from stopewatch.actions.monitoring import Standing
+    from stopewatch.actions.monitor.monitoring import MonitoringStatus
+    from stopewatch.actions.train.model_report import Retrained
 
 
-def _night_reply(standing: "Standing", retrained: "Retrained") -> Reply:
+def _night_reply(standing: "MonitoringStatus", retrained: "Retrained") -> Reply:
     monitor, retrain = monitor_reply(standing), retrain_reply(retrained)
     text = f"{monitor.text}\n\n{retrain.text}"
     return Reply(text, {"monitor": monitor.data, "retrain": retrain.data})
@@ -33,7 +33,7 @@ def nightly(folder: Path) -> Reply:
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Picks the simulated plant.")
 def demo(folder: Path, seed: int) -> Reply:
     """Build a simulated plant in a new site, run its nights, and say where to look."""
-    from stopewatch.actions.demo import make_site, plant
+    from stopewatch.actions.setup.demo import make_site, plant
 
     simulated = plant(seed)
     site = make_site(folder, simulated)
@@ -51,7 +51,7 @@ def demo(folder: Path, seed: int) -> Reply:
 @command()
 def status(folder: Path) -> Reply:
     """Show what the site holds and what needs attention."""
-    from stopewatch.actions.status import status as read_status
+    from stopewatch.actions.operate.status import status as read_status
 
     site = open_site(folder)
     found = read_status(site)
@@ -70,7 +70,7 @@ def status(folder: Path) -> Reply:
 @on_record
 def sign_off(folder: Path, report_id: int, who: str, reason: str) -> Reply:
     """Sign a report, by its number in reports/index.html. It is then kept for good."""
-    from stopewatch.actions import library
+    from stopewatch.actions.operate import report_files
 
-    library.sign_off(open_site(folder), report_id, who=who, reason=reason)
+    report_files.sign_off(open_site(folder), report_id, who=who, reason=reason)
     return Reply(f"Report {report_id} is signed off.", {"report_id": report_id})

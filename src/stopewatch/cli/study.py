@@ -10,7 +10,7 @@ from stopewatch.cli.app import F, Reply, command, open_site
 from stopewatch.cli.flows import run_flow
 
 if TYPE_CHECKING:
-    from stopewatch.actions.study import Studied
+    from stopewatch.actions.train.study import Studied
 
 
 def _names(context: click.Context, option: click.Parameter, text: str | None) -> list[str]:
@@ -40,7 +40,7 @@ def _list_option(name: str, help_: str) -> Callable[[F], F]:
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 def study(folder: Path, scheduler: str | None, **options: Any) -> Reply:
     """Compare the papers' models and searches on this site's results. Run it again to resume."""
-    from stopewatch.actions.study import check
+    from stopewatch.actions.train.study import check
     from stopewatch.modelling.study.plan import Request
 
     site = open_site(folder)

@@ -5,9 +5,9 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from stopewatch.domain.clock import utc_now
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings import Settings, parse_settings
+from stopewatch.system.clock import utc_now
 
 SETTINGS_FILE = "site.toml"
 DATABASE_FILE = "stopewatch.duckdb"

@@ -15,8 +15,8 @@ from great_expectations.data_context.types.base import (
     ProgressBarsConfig,
 )
 
-from stopewatch.domain.cells import shown
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record.cells import shown
 from stopewatch.expectations.finding import Finding, Rule
 
 # The library keeps one context for the whole process.

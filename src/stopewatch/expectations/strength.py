@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.domain.mix import amounts, proportions
-from stopewatch.domain.samples import combine_specimens, sample_keys
+from stopewatch.domain.record.samples import combine_specimens, sample_keys
 from stopewatch.domain.settings import Settings
 from stopewatch.expectations.rules import ENOUGH_HISTORY
 

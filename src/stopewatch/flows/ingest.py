@@ -2,12 +2,12 @@
 
 from prefect import flow
 
-from stopewatch.actions.champion import DamagedModel
-from stopewatch.actions.intake import Intake, pending_files
-from stopewatch.actions.runs import Run
-from stopewatch.domain.progress import progress
-from stopewatch.flows.frame import site_run
+from stopewatch.actions.ingest.intake import Intake, pending_files
+from stopewatch.actions.operate.runs import Run
+from stopewatch.actions.train.champion import DamagedModel
 from stopewatch.flows.monitor import monitoring_steps
+from stopewatch.flows.run_record import site_run
+from stopewatch.system.progress import progress
 from stopewatch.tasks.ingest import validate_and_store
 
 

@@ -4,13 +4,13 @@ from contextlib import suppress
 
 from prefect import flow
 
-from stopewatch.actions.champion import DamagedModel
-from stopewatch.actions.model_report import Retrained
-from stopewatch.actions.retraining import Decision, Snapshot
-from stopewatch.actions.runs import Run
-from stopewatch.domain.locks import locked
-from stopewatch.flows.frame import site_run
+from stopewatch.actions.operate.runs import Run
+from stopewatch.actions.train.champion import DamagedModel
+from stopewatch.actions.train.model_report import Retrained
+from stopewatch.actions.train.retraining import Decision, Snapshot
 from stopewatch.flows.monitor import monitoring_steps
+from stopewatch.flows.run_record import site_run
+from stopewatch.system.locks import locked
 from stopewatch.tasks import retrain as tasks
 from stopewatch.tasks.upkeep import refresh_forecast
 

@@ -9,10 +9,10 @@ import httpx
 from prefect import flow
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
-from stopewatch.actions.study import OnProgress, Studied, opened
-from stopewatch.domain.progress import progress
-from stopewatch.flows.frame import site_run
+from stopewatch.actions.train.study import OnProgress, Studied, opened
+from stopewatch.flows.run_record import site_run
 from stopewatch.modelling.study.plan import Request
+from stopewatch.system.progress import progress
 from stopewatch.tasks import study as tasks
 
 _UPDATE_SECONDS = 5

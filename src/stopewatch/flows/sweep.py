@@ -2,8 +2,9 @@
 
 from prefect import flow
 
-from stopewatch.actions import inbox, notify
-from stopewatch.actions.intake import pending_files
+from stopewatch.actions.ingest import inbox
+from stopewatch.actions.ingest.intake import pending_files
+from stopewatch.actions.operate import notify
 from stopewatch.domain.site import Site
 from stopewatch.flows.ingest import ingest
 from stopewatch.tasks.ingest import collect_inbox

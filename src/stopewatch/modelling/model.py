@@ -15,13 +15,13 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.modelling import archive
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.calibration import LEVEL, Calibration
-from stopewatch.modelling.curve import Curve, Forecast, Member, Scale
-from stopewatch.modelling.features import Features
+from stopewatch.modelling.curve.ensemble import Curve, CurvePrediction, Member, Scale
+from stopewatch.modelling.curve.features import Features
+from stopewatch.modelling.curve.kernel import Factor, Kernel, Term
+from stopewatch.modelling.curve.level import Level
 from stopewatch.modelling.inputs import Inputs, ages_days, cast_days
-from stopewatch.modelling.kernel import Factor, Kernel, Term
-from stopewatch.modelling.learner import Learner, load_learner
-from stopewatch.modelling.level import Level
-from stopewatch.modelling.support import Support
+from stopewatch.modelling.learners.fitted import Learner, load_learner
+from stopewatch.modelling.tested_range import Support
 
 CURVE = "curve"
 CHECK_ROWS = 12
@@ -57,7 +57,9 @@ class StrengthModel:
     @cached_property
     def held_out(self) -> pd.DataFrame:
         """The training tests, each predicted without its own sample."""
-        forecast = Forecast(self.tests["predicted_mpa"].to_numpy(), self.tests["spread"].to_numpy())
+        forecast = CurvePrediction(
+            self.tests["predicted_mpa"].to_numpy(), self.tests["spread"].to_numpy()
+        )
         return pd.concat([self.tests.drop(columns="spread"), self.curve.table], axis=1).assign(
             **self._interval(forecast, LEVEL), z=self._z(forecast, self.tests["ucs_mpa"])
         )
@@ -183,7 +185,7 @@ class StrengthModel:
             total += self.weights[name] * np.maximum(learner.predict(numbers), 0)
         return total * self.level.factor(cast_days(frame), ages_days(numbers))
 
-    def _forecast(self, frame: pd.DataFrame) -> Forecast:
+    def _forecast(self, frame: pd.DataFrame) -> CurvePrediction:
         table = self.curve.inputs.read(frame)
         numbers = self.curve.inputs.numbers(table)
         curve_mpa, spread = self.curve.forecast(numbers)
@@ -193,20 +195,20 @@ class StrengthModel:
         variance = spread**2 + share * (curve_mpa / self.curve.scale.mpa_per_unit(curve_mpa)) ** 2
         for name in table.columns[table.isna().any()]:
             variance += table[name].isna().to_numpy() * self.curve.blank_variance(name)
-        return Forecast(self._blended(numbers, curve_mpa, frame), np.sqrt(variance))
+        return CurvePrediction(self._blended(numbers, curve_mpa, frame), np.sqrt(variance))
 
-    def _quantile(self, forecast: Forecast, p: float | Floats) -> Floats:
+    def _quantile(self, forecast: CurvePrediction, p: float | Floats) -> Floats:
         scale = self.curve.scale
         reach = forecast.spread * self.calibration.quantile(p)
         return scale.back(scale.forward(forecast.mean_mpa) + reach)
 
-    def _interval(self, forecast: Forecast, level: float) -> dict[str, Floats]:
+    def _interval(self, forecast: CurvePrediction, level: float) -> dict[str, Floats]:
         return {
             "lower_mpa": np.minimum(self._quantile(forecast, (1 - level) / 2), forecast.mean_mpa),
             "upper_mpa": np.maximum(self._quantile(forecast, (1 + level) / 2), forecast.mean_mpa),
         }
 
-    def _z(self, forecast: Forecast, ucs_mpa: ArrayLike) -> Floats:
+    def _z(self, forecast: CurvePrediction, ucs_mpa: ArrayLike) -> Floats:
         return self.calibration.z(self.curve.errors(forecast, np.asarray(ucs_mpa, dtype=float)))
 
 

@@ -11,13 +11,13 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.domain.samples import combine_specimens, sample_keys
+from stopewatch.domain.record.samples import combine_specimens, sample_keys
 from stopewatch.domain.settings.training import Training
 from stopewatch.domain.vocabulary import FIELDS, RESERVED
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.calibration import LEVEL
 from stopewatch.modelling.explain import Explanation, explain
-from stopewatch.modelling.gate import judge
+from stopewatch.modelling.gate.decision import judge
 from stopewatch.modelling.inputs import AGE, ages_days, as_dates
 from stopewatch.modelling.tournament import hold_tournament
 

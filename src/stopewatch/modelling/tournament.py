@@ -13,19 +13,14 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings.training import Training
 from stopewatch.modelling.arrays import Floats, Ints
 from stopewatch.modelling.calibration import Calibration
-from stopewatch.modelling.curve import Curve, Forecast
-from stopewatch.modelling.curve_fitting import fit_curve
-from stopewatch.modelling.holdout import (
-    assign_folds,
-    cross_fitted,
-    stack,
-    winner_takes_all,
-)
+from stopewatch.modelling.curve.ensemble import Curve, CurvePrediction
+from stopewatch.modelling.curve.fitting import fit_curve
+from stopewatch.modelling.curve.level import Level
+from stopewatch.modelling.holdout import assign_folds, cross_fitted, stack, winner_takes_all
 from stopewatch.modelling.inputs import Inputs, ages_days, as_dates, cast_days
-from stopewatch.modelling.level import Level
 from stopewatch.modelling.model import CURVE, StrengthModel
-from stopewatch.modelling.support import Support
-from stopewatch.modelling.tuning import Failed, Tuned, fit, tune_all
+from stopewatch.modelling.tested_range import Support
+from stopewatch.modelling.tuning.tuner import Failed, Tuned, fit, tune_all
 
 BLEND = "blend"
 # The blend starts as the curve alone. This is how far each share is expected to move.
@@ -77,7 +72,7 @@ class Tournament:
     fold_of: Ints
     curve: Curve
     level: Level
-    held_out: Forecast
+    held_out: CurvePrediction
     tuned: dict[str, Tuned] = field(default_factory=dict)
 
     @property
@@ -103,7 +98,7 @@ class Tournament:
         everyone = np.array([entry.held_out_mpa for entry in self.candidates])
         picked = cross_fitted(winner_takes_all, everyone, self.ucs_mpa, self.sample, self.fold_of)
         rmse_mpa = max(candidate.rmse_mpa, float(np.sqrt(np.mean((picked - self.ucs_mpa) ** 2))))
-        forecast = Forecast(candidate.held_out_mpa, self.held_out.spread)
+        forecast = CurvePrediction(candidate.held_out_mpa, self.held_out.spread)
         carried = [n for n in CARRIED if n in self.tests and n not in self.curve.table]
         tests = self.tests[carried].infer_objects()
         tests = tests.astype({name: "str" for name in tests if tests[name].dtype.kind == "O"})

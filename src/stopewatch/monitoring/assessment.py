@@ -11,13 +11,13 @@ from stopewatch.monitoring import watches
 from stopewatch.monitoring.alarms import Alarm, charted, set_aside
 from stopewatch.monitoring.chart import BREAKS, FEWEST_SAMPLES
 from stopewatch.monitoring.drift import Drift, Reference, check_drift
-from stopewatch.monitoring.watches import Check
+from stopewatch.monitoring.watches import WatchCheck
 
 
 @dataclass(frozen=True)
 class Assessment:
     drift: Drift
-    checks: list[Check]
+    checks: list[WatchCheck]
     # ok, watch or insufficient; an open alarm outranks them all.
     status: str
     reasons: list[str]
@@ -44,12 +44,14 @@ def assess(
     needed = [watches.drift_check(drift)]
     further = [watches.scatter_check(kept, reference, settings)]
     if champion is None:
-        needed.append(Check("Control chart", "insufficient", "There is no champion model yet."))
+        needed.append(
+            WatchCheck("Control chart", "insufficient", "There is no champion model yet.")
+        )
     else:
         points = charted(tests, alarms, BREAKS[0], settings)
         if len(points) <= FEWEST_SAMPLES:
             detail = f"The chart needs more than {FEWEST_SAMPLES} samples; there are {len(points)}."
-            needed.append(Check("Control chart", "insufficient", detail))
+            needed.append(WatchCheck("Control chart", "insufficient", detail))
         cast = values[values["sample_key"].isin(samples["sample_key"])]
         further += [
             watches.range_check(cast, champion, settings),

@@ -47,7 +47,7 @@ class Reference:
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnDrift:
     """One compared column, with one value per sample and no blanks."""
 
     group: Group
@@ -58,7 +58,9 @@ class Column:
     p_value: float | None
 
     @classmethod
-    def compare(cls, group: Group, title: str, reference: pd.Series, recent: pd.Series) -> "Column":
+    def compare(
+        cls, group: Group, title: str, reference: pd.Series, recent: pd.Series
+    ) -> "ColumnDrift":
         reference, recent = reference.dropna(), recent.dropna()
         enough = len(reference) >= FEWEST_REFERENCE and len(recent) >= FEWEST_RECENT
         p_value = shift_p_value(reference, recent) if enough else None
@@ -71,23 +73,23 @@ class Column:
 
 @dataclass(frozen=True)
 class Drift:
-    columns: list[Column]
+    columns: list[ColumnDrift]
     # Each column's share of the significance (Bonferroni).
     threshold: float
     reference: pd.DataFrame
     recent: pd.DataFrame
 
     @property
-    def tested(self) -> list[Column]:
+    def tested(self) -> list[ColumnDrift]:
         return [column for column in self.columns if column.p_value is not None]
 
-    def verdict(self, column: Column) -> str:
+    def verdict(self, column: ColumnDrift) -> str:
         if column.p_value is None:
             return "insufficient"
         return "drift" if column.p_value < self.threshold else "steady"
 
     @property
-    def drifted(self) -> list[Column]:
+    def drifted(self) -> list[ColumnDrift]:
         return [column for column in self.columns if self.verdict(column) == "drift"]
 
 
@@ -102,7 +104,7 @@ def check_drift(
     window = settings.monitoring.window_samples
     before, recent = reference.split(samples, window)
     columns = [
-        Column.compare("input", settings.field(name).title, before[name], recent[name])
+        ColumnDrift.compare("input", settings.field(name).title, before[name], recent[name])
         for name in watched_columns(samples, settings)
     ]
     if champion and len(before) and tests["age_days"].notna().any():
@@ -113,7 +115,7 @@ def check_drift(
         predicted = pd.Series(champion.mean_mpa(mixes))
         title = f"Predicted strength at {age_days:g} days (MPa)"
         sides = predicted.iloc[: len(before)], predicted.iloc[len(before) :]
-        columns.append(Column.compare("prediction", title, *sides))
+        columns.append(ColumnDrift.compare("prediction", title, *sides))
     columns += _strength_by_age(tests, reference, window)
     n_tested = sum(column.p_value is not None for column in columns)
     return Drift(columns, settings.monitoring.drift_significance / max(n_tested, 1), before, recent)
@@ -126,7 +128,7 @@ def watched_columns(samples: pd.DataFrame, settings: Settings) -> list[str]:
     return [name for name in names if name != "age_days" and name in samples]
 
 
-def _strength_by_age(tests: pd.DataFrame, reference: Reference, window: int) -> list[Column]:
+def _strength_by_age(tests: pd.DataFrame, reference: Reference, window: int) -> list[ColumnDrift]:
     # Only the ages still in use: an abandoned one would repeat its last verdict for ever.
     latest = tests.sort_values("value_id").tail(4 * window)["age_days"]
     columns = []
@@ -134,5 +136,5 @@ def _strength_by_age(tests: pd.DataFrame, reference: Reference, window: int) -> 
         at_age = tests.loc[tests["age_days"] == age_days, ["sample_key", "plant_time", "ucs_mpa"]]
         before, recent = reference.split(at_age.drop_duplicates("sample_key"), window)
         title = f"Measured strength at {age_days:g} days (MPa)"
-        columns.append(Column.compare("target", title, before["ucs_mpa"], recent["ucs_mpa"]))
+        columns.append(ColumnDrift.compare("target", title, before["ucs_mpa"], recent["ucs_mpa"]))
     return columns

@@ -11,7 +11,7 @@ from evidently.legacy.calculations.stattests.registry import StatTest, register_
 from evidently.legacy.core import ColumnType
 from evidently.presets import DataDriftPreset, RegressionPreset
 
-from stopewatch.monitoring.drift import Column, Drift
+from stopewatch.monitoring.drift import ColumnDrift, Drift
 from stopewatch.monitoring.shift import FEWEST_RECENT, shift_p_value
 
 _TEST = StatTest(
@@ -65,8 +65,8 @@ def evidently_report(drift: Drift, reference: pd.DataFrame, recent: pd.DataFrame
         return Report(metrics).run(current_data=after, reference_data=before)
 
 
-def _named(columns: list[Column]) -> dict[str, Column]:
-    named: dict[str, Column] = {}
+def _named(columns: list[ColumnDrift]) -> dict[str, ColumnDrift]:
+    named: dict[str, ColumnDrift] = {}
     for column in columns:
         name = _inert(column.title)
         while name in named or name in _QUALITY.values():

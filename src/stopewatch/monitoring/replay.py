@@ -6,9 +6,9 @@ from datetime import date, timedelta
 
 import pandas as pd
 
-from stopewatch.domain.samples import combine_specimens
+from stopewatch.domain.record.samples import combine_specimens
 from stopewatch.domain.settings import Settings
-from stopewatch.modelling.gate import judge
+from stopewatch.modelling.gate.decision import judge
 from stopewatch.modelling.model import StrengthModel
 from stopewatch.modelling.tournament import TooLittleData, hold_tournament
 from stopewatch.monitoring.alarms import Alarm, follow, for_training, raise_alarm

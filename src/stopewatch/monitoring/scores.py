@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from stopewatch.domain.samples import combine_specimens
+from stopewatch.domain.record.samples import combine_specimens
 from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.model import StrengthModel

@@ -23,28 +23,30 @@ _FAR_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Check:
+class WatchCheck:
     name: str
     # ok, watch or insufficient.
     status: str
     detail: str
 
 
-def drift_check(drift: Drift) -> Check:
+def drift_check(drift: Drift) -> WatchCheck:
     name = "Drift"
     if drift.drifted:
         moves = [f"{c.title} {movement(c.reference, c.recent)}." for c in drift.drifted]
-        return Check(name, "watch", " ".join(moves))
+        return WatchCheck(name, "watch", " ".join(moves))
     if not drift.tested or len(drift.reference) < SOUND_REFERENCE_SAMPLES:
         detail = (
             f"Ruling out drift takes {SOUND_REFERENCE_SAMPLES} samples in the reference period and "
             f"{FEWEST_RECENT} later ones; there are {len(drift.reference)} and {len(drift.recent)}."
         )
-        return Check(name, "insufficient", detail)
-    return Check(name, "ok", f"None of {len(drift.tested)} columns has moved from the reference.")
+        return WatchCheck(name, "insufficient", detail)
+    return WatchCheck(
+        name, "ok", f"None of {len(drift.tested)} columns has moved from the reference."
+    )
 
 
-def range_check(values: pd.DataFrame, champion: StrengthModel, settings: Settings) -> Check:
+def range_check(values: pd.DataFrame, champion: StrengthModel, settings: Settings) -> WatchCheck:
     """Look at the latest tests, broken or due, that the champion was not trained on."""
     name, trained = "Trained range", champion.held_out
     # A break that is due at a new age matters once it is made.
@@ -78,15 +80,21 @@ def range_check(values: pd.DataFrame, champion: StrengthModel, settings: Setting
     if not found and len(new) >= 3 and champion.in_range(new).mean() <= 1 / 3:
         found.append("Most new samples combine their inputs unlike any trained on")
     if found:
-        return Check(name, "watch", "; ".join(found) + ". Predictions there are extrapolations.")
-    return Check(name, "ok", "The latest samples are like those that the champion was trained on.")
+        return WatchCheck(
+            name, "watch", "; ".join(found) + ". Predictions there are extrapolations."
+        )
+    return WatchCheck(
+        name, "ok", "The latest samples are like those that the champion was trained on."
+    )
 
 
-def coverage_check(points: pd.DataFrame) -> Check:
+def coverage_check(points: pd.DataFrame) -> WatchCheck:
     name = "Interval coverage"
     recent = points[points["on_arrival"]].tail(_COVERAGE_SAMPLES)
     if len(recent) < 10:
-        return Check(name, "insufficient", "Fewer than 10 samples have been scored on arrival.")
+        return WatchCheck(
+            name, "insufficient", "Fewer than 10 samples have been scored on arrival."
+        )
     missed = int((~recent["ucs_mpa"].between(recent["lower_mpa"], recent["upper_mpa"])).sum())
     # A model's intervals are themselves estimates: a few points short is no fault.
     is_low = missed and bdtrc(missed - 1, len(recent), 1.2 * (1 - LEVEL)) < _SIGNIFICANCE
@@ -94,10 +102,10 @@ def coverage_check(points: pd.DataFrame) -> Check:
         f"{len(recent) - missed} of the last {len(recent)} samples broke inside "
         f"their {LEVEL:.0%} interval."
     )
-    return Check(name, "watch" if is_low else "ok", detail)
+    return WatchCheck(name, "watch" if is_low else "ok", detail)
 
 
-def scatter_check(tests: pd.DataFrame, reference: Reference, settings: Settings) -> Check:
+def scatter_check(tests: pd.DataFrame, reference: Reference, settings: Settings) -> WatchCheck:
     name = "Replicate scatter"
     relative = (tests["spread_mpa"] / tests["ucs_mpa"]).where(tests["ucs_mpa"] > 0)
     # The sample's latest test: a worn press or new moulds show in whatever is broken today.
@@ -106,17 +114,17 @@ def scatter_check(tests: pd.DataFrame, reference: Reference, settings: Settings)
     window = settings.monitoring.window_samples
     before, recent = (side["relative"] for side in reference.split(by_sample, window))
     if len(before) < FEWEST_REFERENCE or len(recent) < FEWEST_RECENT:
-        return Check(name, "insufficient", "Too few tests have more than one specimen.")
+        return WatchCheck(name, "insufficient", "Too few tests have more than one specimen.")
     p_value = mean_p_value(np.sqrt(before.to_numpy()), np.sqrt(recent.to_numpy())) / 2
     is_wider = recent.mean() > 1.3 * before.mean() and p_value < _SIGNIFICANCE
     detail = (
         f"The specimens of a test differ by {recent.mean():.1%} of its strength, "
         f"against {before.mean():.1%} in the reference period."
     )
-    return Check(name, "watch" if is_wider else "ok", detail)
+    return WatchCheck(name, "watch" if is_wider else "ok", detail)
 
 
-def set_aside_check(scored: pd.DataFrame, alarms: Sequence[Alarm]) -> list[Check]:
+def set_aside_check(scored: pd.DataFrame, alarms: Sequence[Alarm]) -> list[WatchCheck]:
     """The chart skips what QA left out. While those are the newest results, say how they look."""
     samples = scored.sort_values(["plant_time", "age_days"]).drop_duplicates("sample_key").tail(6)
     if samples.empty or not set_aside(samples, alarms).all():
@@ -126,7 +134,7 @@ def set_aside_check(scored: pd.DataFrame, alarms: Sequence[Alarm]) -> list[Check
         f"The newest samples are all among those that QA left out, and broke {change:+.0%} from "
         "their predictions. Nothing shows yet that the plant is back to normal."
     )
-    return [Check("Samples left out", "watch", detail)]
+    return [WatchCheck("Samples left out", "watch", detail)]
 
 
 def silent_days(tests: pd.DataFrame, settings: Settings) -> float | None:

@@ -17,7 +17,7 @@ _SUSPECT_SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Account:
+class AlarmText:
     title: str
     message: str
     details: dict[str, Any]
@@ -25,7 +25,7 @@ class Account:
 
 def describe(
     alarm: Alarm, samples: pd.DataFrame, scored: pd.DataFrame, settings: Settings
-) -> Account:
+) -> AlarmText:
     """`samples` includes those not yet broken, whose pours are as much at risk."""
     span, change = alarm.episode.span, alarm.episode.change_fraction
     samples = samples.sort_values("plant_time", kind="stable")
@@ -67,7 +67,7 @@ def describe(
         "suspects": suspects,
     }
     title = f"Strength is {size:.0%} {'low' if lost else 'high'} in samples {when}"
-    return Account(title, " ".join(filter(None, sentences)), details)
+    return AlarmText(title, " ".join(filter(None, sentences)), details)
 
 
 def listed(names: list[str], most: int = 4) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from stopewatch.domain.site import Site
 from stopewatch.monitoring.assessment import Assessment
-from stopewatch.monitoring.drift import Column
+from stopewatch.monitoring.drift import ColumnDrift
 from stopewatch.reports.control_chart import control_chart
 from stopewatch.reports.page import MISSING, number, render
 
@@ -67,7 +67,7 @@ def quality(tests: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def framed_evidently(site: Site, html: str, drifted: Sequence[Column]) -> str:
+def framed_evidently(site: Site, html: str, drifted: Sequence[ColumnDrift]) -> str:
     """Add the site's name, its simulated label, and the columns that its table sorts last."""
     heading = render("evidently_heading.html", site, drifted=drifted)
     return html.replace("<body>", f"<body>{heading}", 1)

@@ -12,12 +12,13 @@ from prefect.client.orchestration import get_client
 from prefect.runner import Runner
 
 from stopewatch import warehouse
-from stopewatch.actions import inbox, intake, notify, schedule
-from stopewatch.actions.runs import close_orphans
+from stopewatch.actions.ingest import inbox, intake
+from stopewatch.actions.operate import notify, schedule
+from stopewatch.actions.operate.runs import close_orphans
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.flows.deployments import Deployments, nightly_schedule, unique_name
-from stopewatch.service import signs
+from stopewatch.service import signal_files
 from stopewatch.service.wakeups import Wakeup
 from stopewatch.warehouse import runs
 
@@ -75,15 +76,18 @@ class Dispatcher:
     async def beat(self) -> None:
         if (polled := self.deployments.runner.last_polled) != self._last_polled:
             self._last_polled = polled
-            signs.heartbeat(self.site).give()
+            signal_files.heartbeat(self.site).give()
 
     async def watch_inbox(self) -> None:
         if received := await asyncio.to_thread(inbox.collect, self.site):
             log.info("Received %d file(s) from the inbox.", len(received))
-            signs.wake(self.site).give()
+            signal_files.wake(self.site).give()
 
     async def announce_work(self) -> None:
-        woken_at = max(sign(self.site).last_given() for sign in (signs.wake, signs.retrain_request))
+        woken_at = max(
+            sign(self.site).last_given()
+            for sign in (signal_files.wake, signal_files.retrain_request)
+        )
         if woken_at == self._woken_at and time.monotonic() < self._next_look:
             return
         waiting = await asyncio.to_thread(self._work)
@@ -113,7 +117,7 @@ class Dispatcher:
         # Opened afresh, so that no flow is started only to fail on a slip in site.toml.
         site = Site.open(self.site.root)
         pending: frozenset[object] = frozenset(intake.pending_files(site))
-        asked = signs.retrain_request(site).last_given()
+        asked = signal_files.retrain_request(site).last_given()
         asked_at = datetime.fromtimestamp(asked, UTC).replace(tzinfo=None)
         with warehouse.reading(site.database) as db:
             due = not pending and schedule.early_retrain_is_due(site, db, asked_at=asked_at)

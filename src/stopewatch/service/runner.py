@@ -6,7 +6,7 @@ import logging
 import sys
 from pathlib import Path
 
-from stopewatch.flows.children import die_with_parent
+from stopewatch.service.children import die_with_parent
 
 # Each flow run's process imports this module again, so it loads nothing heavy at the top.
 # A small run is mostly imports, which free nothing: collecting less often saves an eighth of it.

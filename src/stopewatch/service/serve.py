@@ -14,11 +14,10 @@ import uvicorn
 
 from stopewatch import warehouse
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.domain.locks import locked
 from stopewatch.domain.site import Site
-from stopewatch.flows import children, runtime
-from stopewatch.service import signs
+from stopewatch.service import children, prefect_api, signal_files
 from stopewatch.service.supervisor import Supervised
+from stopewatch.system.locks import locked
 from stopewatch.web.app import create_app
 
 SILENCE_SECONDS = 30
@@ -30,7 +29,7 @@ def serve(site: Site, *, host: str, port: int, prefect_port: int) -> None:
     logging.getLogger("stopewatch.service").setLevel(logging.INFO)
     # Uvicorn raises the signal again once it has stopped; the children must still be stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    home = runtime.prefect_home(site)
+    home = prefect_api.prefect_home(site)
     parts: list[Supervised] = []
     with ExitStack() as stack:
         try:
@@ -45,18 +44,18 @@ def serve(site: Site, *, host: str, port: int, prefect_port: int) -> None:
         server = None
         if os.getenv("PREFECT_API_URL"):
             environment = {"PREFECT_HOME": str(home)}
-            prefect_url = runtime.named_server_page(home)
+            prefect_url = prefect_api.named_server_page(home)
         else:
             listener = stack.enter_context(
-                _listen(runtime.LOOPBACK, prefect_port, "--prefect-port")
+                _listen(prefect_api.LOOPBACK, prefect_port, "--prefect-port")
             )
-            server = runtime.Server(home, listener, temporary=False)
+            server = prefect_api.PrefectServer(home, listener, temporary=False)
             environment, prefect_url = server.environment, server.url
         app = create_app(
             site.root,
             host=host,
-            wake=signs.wake(site).give,
-            retrain_now=signs.retrain_request(site).give,
+            wake=signal_files.wake(site).give,
+            retrain_now=signal_files.retrain_request(site).give,
             healthy=partial(_all_up, site, parts),
             prefect_url=prefect_url,
         )
@@ -65,7 +64,7 @@ def serve(site: Site, *, host: str, port: int, prefect_port: int) -> None:
         if server:
             name = f"Prefect's server (log: {server.log})"
             parts.append(stack.enter_context(Supervised(name, server.start).kept_alive()))
-            stack.enter_context(runtime.advertised(server))
+            stack.enter_context(prefect_api.advertised(server))
         start_runner = partial(_start_runner, site, environment, shared=server is None)
         parts.append(stack.enter_context(Supervised("The flow runner", start_runner).kept_alive()))
         stack.callback(log.info, "Stopping.")
@@ -95,7 +94,7 @@ def _start_runner(site: Site, environment: Mapping[str, str], *, shared: bool) -
 
 def _all_up(site: Site, parts: list[Supervised]) -> bool:
     """Say whether each child lives, and the runner has heard from Prefect since they started."""
-    heard = signs.heartbeat(site).last_given()
+    heard = signal_files.heartbeat(site).last_given()
     starts = [part.alive_since() for part in parts]
     return time.time() - heard < SILENCE_SECONDS and all(s and s < heard for s in starts)
 

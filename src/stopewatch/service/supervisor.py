@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from stopewatch.flows import children
+from stopewatch.service import children
 
 LONGEST_PAUSE_SECONDS = 60.0
 log = logging.getLogger(__name__)

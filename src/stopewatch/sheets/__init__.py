@@ -1,19 +1,18 @@
 """A lab's file, as the lab keeps it, read into a canonical table.
 
-Bytes become `grids` of cells. `layout` finds the headers and `tables` the rows below them.
-`headers` and `lexicon` say what each header means alone, `quantities` and `strengths` what it
-means among the others. `records` reads the cells, and `values` gives one row per specimen.
+The packages follow the order in which a file is read: `files`, `cells`, `headers`, `tables` and
+`columns`. `context` keeps the notes and problems that come up on the way.
 """
 
-from stopewatch.sheets.kept import read_kept
-from stopewatch.sheets.limits import MAX_BYTES, check_size, file_bytes
+from stopewatch.sheets.columns.undeclared import read_kept
+from stopewatch.sheets.files.limits import MAX_BYTES, check_size, file_bytes
 from stopewatch.sheets.materials import is_materials, read_materials
-from stopewatch.sheets.mixes import Mixes, read_mixes
+from stopewatch.sheets.mixes import MixSheet, read_mixes
 from stopewatch.sheets.results import Sheet, read_results
 
 __all__ = [
     "MAX_BYTES",
-    "Mixes",
+    "MixSheet",
     "Sheet",
     "check_size",
     "file_bytes",

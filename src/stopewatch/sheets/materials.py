@@ -10,18 +10,18 @@ from stopewatch.domain.materials import ANALYSED
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.terms import BINDER_TERMS, MATERIAL_TERMS
 from stopewatch.domain.vocabulary import MATERIALS, Field
-from stopewatch.sheets.account import Account
-from stopewatch.sheets.cells import Cell, Look, UnreadableCell, text_of
-from stopewatch.sheets.dates import DATE_TYPE, read_dates
-from stopewatch.sheets.grids import Grid, read_grids
-from stopewatch.sheets.headers import parse_header
-from stopewatch.sheets.layout import find_blocks
-from stopewatch.sheets.lexicon import Lexicon
-from stopewatch.sheets.quantities import settle, unit_question
-from stopewatch.sheets.records import as_frame, read_records
+from stopewatch.sheets.cells.contents import Cell, Look, UnreadableCell, text_of
+from stopewatch.sheets.cells.dates import DATE_TYPE, read_dates
+from stopewatch.sheets.cells.words import key, keys, phrases
+from stopewatch.sheets.columns.quantities import settle, unit_question
+from stopewatch.sheets.columns.records import as_frame, read_records
+from stopewatch.sheets.context import ReadingContext
+from stopewatch.sheets.files.grids import Grid, read_grids
+from stopewatch.sheets.headers.lexicon import Lexicon
+from stopewatch.sheets.headers.meaning import parse_header
 from stopewatch.sheets.results import strength_columns
-from stopewatch.sheets.tables import Column, Table, read_table
-from stopewatch.sheets.words import key, keys, phrases
+from stopewatch.sheets.tables.layout import find_blocks
+from stopewatch.sheets.tables.table import SheetColumn, Table, read_table
 
 # No list of analyses is larger, and a file of results is then not parsed twice.
 _LARGEST_BYTES = 2**21
@@ -34,7 +34,7 @@ _DATE_WORDS = keys("date|fecha|日期|analysed|analyzed|valid from|since")
 def is_materials(content: bytes, name: str, settings: Settings) -> bool:
     try:
         return len(content) < _LARGEST_BYTES and bool(
-            _analyses(content, name, Account(Lexicon(settings)))
+            _analyses(content, name, ReadingContext(Lexicon(settings)))
         )
     except StopewatchError:
         return False
@@ -42,20 +42,20 @@ def is_materials(content: bytes, name: str, settings: Settings) -> bool:
 
 def read_materials(content: bytes, name: str, settings: Settings) -> pd.DataFrame:
     """Return a row per analysis. One with no date has NaT, and is in force from the start."""
-    account = Account(Lexicon(settings))
-    tables = _analyses(content, name, account)
+    context = ReadingContext(Lexicon(settings))
+    tables = _analyses(content, name, context)
     if not tables:
         raise StopewatchError(
             f"{name} holds no analyses. It needs a row for each, with the columns Material, "
             "Analysed on, and oxides or gradings such as 'SiO2 (%)' and 'D50 (µm)'."
         )
-    account.study(tables)
-    return pd.concat([_read(table, account) for table in tables], ignore_index=True)
+    context.study(tables)
+    return pd.concat([_read(table, context) for table in tables], ignore_index=True)
 
 
-def _analyses(content: bytes, name: str, account: Account) -> list[Table]:
-    lexicon = account.lexicon
-    grids = read_grids(content, name, account.settings.reading, lexicon.is_known)
+def _analyses(content: bytes, name: str, context: ReadingContext) -> list[Table]:
+    lexicon = context.lexicon
+    grids = read_grids(content, name, context.settings.reading, lexicon.is_known)
     tables = [
         read_table(block, lexicon)
         for grid in grids
@@ -87,8 +87,8 @@ def _material(cell: Cell) -> str:
     return _MATERIAL_KEYS.get(key(text)) or named.pop()
 
 
-def _material_column(table: Table) -> Column | None:
-    def names_materials(column: Column) -> bool:
+def _material_column(table: Table) -> SheetColumn | None:
+    def names_materials(column: SheetColumn) -> bool:
         cells = column.cells.filled()
         return (
             sum(bool(phrases(text_of(c)) & _MATERIAL_KEYS.keys()) for c in cells) > len(cells) / 2
@@ -99,14 +99,14 @@ def _material_column(table: Table) -> Column | None:
     return headed[0] if headed else next(filter(names_materials, wordy), None)
 
 
-def _read(table: Table, account: Account) -> pd.DataFrame:
+def _read(table: Table, context: ReadingContext) -> pd.DataFrame:
     analysed = replace(table, columns=table.having(*ANALYSED))
-    settled: list[tuple[Column, Field]] = settle(analysed, account)
+    settled: list[tuple[SheetColumn, Field]] = settle(analysed, context)
     for column in analysed.columns:
         if not column.cells.is_empty and column.heading not in [c.heading for c, _ in settled]:
-            account.object(unit_question([column]))
-    records = read_records(analysed, settled, account)
-    account.raise_objections(table)
+            context.object(unit_question([column]))
+    records = read_records(analysed, settled, context)
+    context.raise_objections(table)
     named = _material_column(table)
     assert named
     materials = named.cells.read(_material, object, None)
@@ -120,7 +120,7 @@ def _read(table: Table, account: Account) -> pd.DataFrame:
         for column in table.columns
         if phrases(column.label) & _DATE_WORDS or column.cells.share(Look.MOMENT) > 0.5
     ][:1]
-    days = read_dates(dated, account.settings.reading.date_order)[0]
+    days = read_dates(dated, context.settings.reading.date_order)[0]
     arrays = {
         "material": materials,
         "analysed_on": days[0] if days else np.full(len(materials), "NaT", DATE_TYPE),

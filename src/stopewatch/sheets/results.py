@@ -9,15 +9,15 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.settings.reading import DateOrder
 from stopewatch.domain.vocabulary import FIELDS, RESERVED, Field
-from stopewatch.sheets.account import LAYOUTS, Account, open_tables
-from stopewatch.sheets.cells import label_of
-from stopewatch.sheets.headers import LOAD, MEANS, PER_BREAK, STRENGTH, is_another_test
-from stopewatch.sheets.lexicon import how_to_map
-from stopewatch.sheets.quantities import unit_choices
-from stopewatch.sheets.strengths import has_own_age, with_ages
-from stopewatch.sheets.tables import Column, Table, said
-from stopewatch.sheets.values import read_values
-from stopewatch.sheets.words import keys, listed, phrases, tokens
+from stopewatch.sheets.cells.contents import label_of
+from stopewatch.sheets.cells.words import keys, listed, phrases, tokens
+from stopewatch.sheets.columns.quantities import unit_choices
+from stopewatch.sheets.columns.strengths import has_own_age, with_ages
+from stopewatch.sheets.columns.values import read_values
+from stopewatch.sheets.context import LAYOUTS, ReadingContext, open_tables
+from stopewatch.sheets.headers.lexicon import how_to_map
+from stopewatch.sheets.headers.meaning import LOAD, MEANS, PER_BREAK, STRENGTH, is_another_test
+from stopewatch.sheets.tables.table import SheetColumn, Table, said
 
 _DERIVED_SHEETS = keys(
     "summary|averages|means|pivot|chart|charts|graph|graphs|plot|plots|dashboard|example|"
@@ -46,43 +46,43 @@ class Sheet:
 
 
 def read_results(content: bytes, name: str, settings: Settings) -> Sheet:
-    found, account = open_tables(content, name, settings)
+    found, context = open_tables(content, name, settings)
     found = [with_ages(table) for table in found]
-    tables = _with_results(name, found, account)
+    tables = _with_results(name, found, context)
     others = [table for table in found if not any(table is chosen for chosen in tables)]
-    tables = [_with_register(table, others, account) for table in tables]
-    account.study(tables)
+    tables = [_with_register(table, others, context) for table in tables]
+    context.study(tables)
     frames, unused = [], []
     for table in tables:
         for note in table.notes:
-            account.note(table, note)
-        frame, left = read_values(table, account)
+            context.note(table, note)
+        frame, left = read_values(table, context)
         frames.append(frame)
         unused += left
     values = pd.concat(frames, ignore_index=True)
     if values.empty:
         raise StopewatchError(f"{name} has headers but no results. Fill in at least one row.")
     _refuse_repeated_sheets(name, values)
-    canonical = [n for n in dict.fromkeys([*FIELDS, *account.fields]) if n in values]
+    canonical = [n for n in dict.fromkeys([*FIELDS, *context.fields]) if n in values]
     rest = sorted((n for n in values if n not in canonical), key=lambda n: n in RESERVED)
     return Sheet(
         values[canonical + rest],
-        account.columns,
-        tuple(label for label in dict.fromkeys(unused) if label not in account.columns),
-        tuple(dict.fromkeys(account.notes)),
+        context.columns,
+        tuple(label for label in dict.fromkeys(unused) if label not in context.columns),
+        tuple(dict.fromkeys(context.notes)),
         tuple(dict.fromkeys(column.label for table in found for column in table.columns)),
-        account.fields,
-        tuple(dict.fromkeys(account.questions)),
-        account.learned,
-        account.date_order,
+        context.fields,
+        tuple(dict.fromkeys(context.questions)),
+        context.learned,
+        context.date_order,
     )
 
 
-def strength_columns(table: Table) -> list[Column]:
+def strength_columns(table: Table) -> list[SheetColumn]:
     return [c for c in table.having(STRENGTH, LOAD) if said(c).statistic != "spread"]
 
 
-def _with_results(name: str, tables: list[Table], account: Account) -> list[Table]:
+def _with_results(name: str, tables: list[Table], context: ReadingContext) -> list[Table]:
     """Prefer tables of specimens to the summaries that are made from them."""
     with_strength = [table for table in tables if strength_columns(table)]
     if all(len(table.columns) < 2 and not len(table.rows) for table in tables):
@@ -98,7 +98,7 @@ def _with_results(name: str, tables: list[Table], account: Account) -> list[Tabl
     reasons = {
         id(table): "it has no strength column" for table in tables if not strength_columns(table)
     }
-    if not account.settings.reading.sheets:
+    if not context.settings.reading.sheets:
         for reason, is_lesser in (
             ("its name marks it as a summary", lambda t: phrases(t.grid.sheet) & _DERIVED_SHEETS),
             ("it is titled as another test", _is_of_another_test),
@@ -112,7 +112,7 @@ def _with_results(name: str, tables: list[Table], account: Account) -> list[Tabl
                 chosen = [table for table in chosen if id(table) not in reasons]
     for table in tables:
         if id(table) in reasons and len(table.rows):
-            account.note(
+            context.note(
                 table, f"The table at row {table.header_row} gave no results: {reasons[id(table)]}."
             )
     return chosen
@@ -155,7 +155,7 @@ def _no_strength(name: str, tables: list[Table]) -> StopewatchError:
     )
 
 
-def _with_register(table: Table, others: list[Table], account: Account) -> Table:
+def _with_register(table: Table, others: list[Table], context: ReadingContext) -> Table:
     """Join on the mixes and cast dates that another sheet lists once for each sample."""
     for register in others if table.having("sample_id") else ():
         if strength_columns(register) or not register.having("sample_id"):
@@ -178,7 +178,7 @@ def _with_register(table: Table, others: list[Table], account: Account) -> Table
             )
             for column in new
         ]
-        account.note(table, f"Its samples' details were taken from sheet {register.grid.sheet!r}.")
+        context.note(table, f"Its samples' details were taken from sheet {register.grid.sheet!r}.")
         table = replace(table, columns=table.columns + joined)
     return table
 

@@ -11,7 +11,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from stopewatch.domain.samples import combine_specimens
+from stopewatch.domain.record.samples import combine_specimens
 from stopewatch.simulation.laws import OXIDES, USUAL_BINDER_PCT, USUAL_SOLIDS_PCT, Floats, Law
 
 INPUTS = ("age_days", "binder_pct", "solids_pct", *OXIDES)

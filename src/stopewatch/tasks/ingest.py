@@ -1,6 +1,6 @@
 """Tasks that bring results in."""
 
-from stopewatch.actions import inbox, intake
+from stopewatch.actions.ingest import inbox, intake
 from stopewatch.tasks.step import step
 
 collect_inbox = step(inbox.collect, "collect-inbox")

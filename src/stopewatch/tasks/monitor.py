@@ -1,6 +1,6 @@
 """Tasks that compare results with the champion."""
 
-from stopewatch.actions import monitoring, scoring
+from stopewatch.actions.monitor import monitoring, scoring
 from stopewatch.tasks.step import step
 
 score_new_results = step(scoring.score_new_results, "score-new-results")

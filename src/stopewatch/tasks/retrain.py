@@ -1,6 +1,6 @@
 """Tasks that train, judge and explain a model."""
 
-from stopewatch.actions import model_report, retraining
+from stopewatch.actions.train import model_report, retraining
 from stopewatch.tasks.step import step
 
 take_snapshot = step(retraining.take_snapshot, "take-snapshot")

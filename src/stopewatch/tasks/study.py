@@ -1,6 +1,6 @@
 """Tasks that compare the papers' methods."""
 
-from stopewatch.actions import study
+from stopewatch.actions.train import study
 from stopewatch.tasks.step import step
 
 select_inputs = step(study.select_inputs, "eliminate-inputs")

@@ -1,8 +1,8 @@
 """People's accounts and other systems' tokens."""
 
-from stopewatch.domain.clock import utc_now
-from stopewatch.warehouse.connection import Db
-from stopewatch.warehouse.rows import Row, fetch, insert
+from stopewatch.system.clock import utc_now
+from stopewatch.warehouse.storage.connection import Db
+from stopewatch.warehouse.storage.rows import Row, fetch, insert
 
 
 def accounts(db: Db) -> list[Row]:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from stopewatch.warehouse import results
-from stopewatch.warehouse.connection import Db
+from stopewatch.warehouse.storage.connection import Db
 
 if TYPE_CHECKING:
     import pandas as pd

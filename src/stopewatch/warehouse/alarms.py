@@ -1,8 +1,16 @@
 """Alarms, QA's answers, the reference period and the standing status."""
 
-from stopewatch.domain.clock import utc_now
-from stopewatch.warehouse.connection import Db
-from stopewatch.warehouse.rows import Row, fetch, fetch_one, insert, next_id, scalar, to_json
+from stopewatch.system.clock import utc_now
+from stopewatch.warehouse.storage.connection import Db
+from stopewatch.warehouse.storage.rows import (
+    Row,
+    fetch,
+    fetch_one,
+    insert,
+    next_id,
+    scalar,
+    to_json,
+)
 
 # Until a model trained after "learn it" serves, the champion still predicts the old level.
 # Without dates no model can tell old from new, so a loss stays until new results outweigh the old.

@@ -1,9 +1,9 @@
 """Who did what, when and why."""
 
-from stopewatch.domain.clock import utc_now
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.warehouse.connection import Db
-from stopewatch.warehouse.rows import Row, fetch, insert, next_id
+from stopewatch.system.clock import utc_now
+from stopewatch.warehouse.storage.connection import Db
+from stopewatch.warehouse.storage.rows import Row, fetch, insert, next_id
 
 
 def record(db: Db, *, who: str, action: str, subject: str, reason: str) -> None:

@@ -4,10 +4,18 @@ import hashlib
 from collections.abc import Mapping
 from typing import Literal
 
-from stopewatch.domain.clock import utc_now
-from stopewatch.warehouse import blobs
-from stopewatch.warehouse.connection import Db
-from stopewatch.warehouse.rows import Row, fetch, fetch_one, insert, next_id, scalar, to_json
+from stopewatch.system.clock import utc_now
+from stopewatch.warehouse.storage import blobs
+from stopewatch.warehouse.storage.connection import Db
+from stopewatch.warehouse.storage.rows import (
+    Row,
+    fetch,
+    fetch_one,
+    insert,
+    next_id,
+    scalar,
+    to_json,
+)
 
 Channel = Literal["cli", "upload", "form", "inbox", "api"]
 # These carry what has just been measured; the others may repeat what is on record.

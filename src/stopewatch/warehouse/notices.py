@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from stopewatch.domain.clock import utc_now
 from stopewatch.domain.settings.alerts import NoticeKind
-from stopewatch.warehouse.connection import Db
-from stopewatch.warehouse.rows import Row, fetch, insert, next_id
+from stopewatch.system.clock import utc_now
+from stopewatch.warehouse.storage.connection import Db
+from stopewatch.warehouse.storage.rows import Row, fetch, insert, next_id
 
 # A newly added address is not sent the site's whole past.
 NEWS_FOR = timedelta(days=2)

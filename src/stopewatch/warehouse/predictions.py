@@ -4,9 +4,9 @@ from datetime import datetime
 
 import pandas as pd
 
-from stopewatch.domain.clock import utc_now
-from stopewatch.warehouse.connection import Db
-from stopewatch.warehouse.rows import next_id, scalar
+from stopewatch.system.clock import utc_now
+from stopewatch.warehouse.storage.connection import Db
+from stopewatch.warehouse.storage.rows import next_id, scalar
 
 _BROKEN = "status = 'accepted' AND state != 'pending'"
 

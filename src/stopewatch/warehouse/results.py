@@ -7,10 +7,10 @@ import json
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
-from stopewatch.domain.clock import utc_now
-from stopewatch.warehouse.connection import Db
-from stopewatch.warehouse.frames import as_table
-from stopewatch.warehouse.rows import Row, fetch, scalar, to_json
+from stopewatch.system.clock import utc_now
+from stopewatch.warehouse.storage.connection import Db
+from stopewatch.warehouse.storage.frames import as_table
+from stopewatch.warehouse.storage.rows import Row, fetch, scalar, to_json
 
 if TYPE_CHECKING:
     import pandas as pd

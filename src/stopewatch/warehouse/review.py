@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from stopewatch.domain.clock import utc_now
-from stopewatch.warehouse.connection import Db
-from stopewatch.warehouse.frames import as_table
-from stopewatch.warehouse.rows import Row, fetch
+from stopewatch.system.clock import utc_now
+from stopewatch.warehouse.storage.connection import Db
+from stopewatch.warehouse.storage.frames import as_table
+from stopewatch.warehouse.storage.rows import Row, fetch
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from stopewatch.warehouse.connection import Db
-from stopewatch.warehouse.rows import scalar
+from stopewatch.warehouse.storage.connection import Db
+from stopewatch.warehouse.storage.rows import scalar
 
 
 def owes_night(db: Db, due: datetime) -> bool:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import duckdb
 
-from stopewatch.domain.clock import utc_now
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.warehouse import backup
+from stopewatch.system.clock import utc_now
+from stopewatch.warehouse.storage import backup
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from stopewatch.warehouse.connection import Db
-from stopewatch.warehouse.rows import Row, fetch, fetch_one, scalar
+from stopewatch.warehouse.storage.connection import Db
+from stopewatch.warehouse.storage.rows import Row, fetch, fetch_one, scalar
 
 SHOWN = {
     "results": "status = 'accepted' AND state != 'pending'",
@@ -19,7 +19,7 @@ _LISTED = """value_id, state, status, query, sample_key, sample_id, specimen_id,
 
 
 @dataclass(frozen=True)
-class Search:
+class ResultFilter:
     text: str = ""
     cast_from: date | None = None
     cast_to: date | None = None
@@ -37,7 +37,7 @@ class Search:
         return " AND ".join([SHOWN[self.shown], *given]), list(given.values())
 
 
-def values(db: Db, search: Search, *, limit: int, offset: int) -> list[Row]:
+def values(db: Db, search: ResultFilter, *, limit: int, offset: int) -> list[Row]:
     """Return the matches, last broken first."""
     where, parameters = search.where()
     sql = f"""
@@ -49,7 +49,7 @@ def values(db: Db, search: Search, *, limit: int, offset: int) -> list[Row]:
     return [by_id[value_id] for value_id in ids]
 
 
-def matching_ids(db: Db, search: Search) -> list[int]:
+def matching_ids(db: Db, search: ResultFilter) -> list[int]:
     where, parameters = search.where()
     sql = f"SELECT value_id FROM current_values WHERE {where}"
     return [value_id for (value_id,) in db.execute(sql, parameters).fetchall()]

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI, Request
+from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from starlette.exceptions import HTTPException
@@ -16,7 +16,7 @@ from starlette.middleware.sessions import SessionMiddleware
 
 from stopewatch import web
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.web.guard import HEADERS, Guard
+from stopewatch.web.access.guard import HEADERS, Guard
 from stopewatch.web.rendering import templates
 from stopewatch.web.server import Server
 from stopewatch.web.visit import Visit
@@ -75,11 +75,16 @@ def create_app(
         up = healthy()
         return JSONResponse({"status": "ok" if up else "not ready"}, 200 if up else 503)
 
-    for found in pkgutil.iter_modules(web.__path__):
-        module = importlib.import_module(f"{web.__name__}.{found.name}")
-        if router := getattr(module, "router", None):
-            app.include_router(router, include_in_schema=router.prefix.startswith("/api"))
+    for router in routers():
+        app.include_router(router, include_in_schema=router.prefix.startswith("/api"))
     return app
+
+
+def routers() -> list[APIRouter]:
+    """Return the `router` of every module in this package that has one."""
+    found = pkgutil.walk_packages(web.__path__, f"{web.__name__}.")
+    modules = [importlib.import_module(module.name) for module in found]
+    return [module.router for module in modules if hasattr(module, "router")]
 
 
 def _apologise(request: Request, error: Exception) -> Response:

@@ -1,16 +1,18 @@
 """The reports' Jinja environment, with the web app's templates and filters laid over it."""
 
 from functools import cache
+from pathlib import Path
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PackageLoader
 
-from stopewatch.domain.cells import shown
+from stopewatch.domain.record.cells import shown
 from stopewatch.reports import page, validation
 
 
 @cache
 def templates() -> Environment:
-    loaders = [PackageLoader("stopewatch.web"), PackageLoader("stopewatch.reports")]
+    folders = sorted(Path(__file__).parent.rglob("templates"))
+    loaders = [FileSystemLoader(folders), PackageLoader("stopewatch.reports")]
     environment = page.environment().overlay(loader=ChoiceLoader(loaders), auto_reload=False)
     environment.filters = environment.filters | {
         "cell": lambda value: shown(value) or page.MISSING,

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from stopewatch.actions import accounts
+from stopewatch.actions.operate import accounts
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.domain.files import write_whole
-from stopewatch.domain.locks import locked
 from stopewatch.domain.site import SETTINGS_FILE, Site
-from stopewatch.web.throttle import Throttle
+from stopewatch.system.files import write_whole
+from stopewatch.system.locks import locked
+from stopewatch.web.access.throttle import Throttle
 
 
 class Server:

@@ -16,7 +16,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from starlette.datastructures import FormData
 
-from stopewatch.actions import accounts
+from stopewatch.actions.operate import accounts
 from stopewatch.domain.site import Site
 from stopewatch.warehouse import Row
 from stopewatch.web import navigation

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from stopewatch.modelling.model import CURVE
-from stopewatch.modelling.recipes import Recipe
-from stopewatch.modelling.rfe import Stage
-from stopewatch.modelling.study.jobs import Job, Outcome, Reference, Selection, Tuning
-from stopewatch.modelling.study.plan import Plan
+from stopewatch.modelling.study.jobs import Job, JobOutcome, ReferenceJob, Selection, Tuning
+from stopewatch.modelling.study.plan import StudyPlan
 from stopewatch.modelling.study.presets import Arm
 from stopewatch.modelling.study.splits import Split
-from stopewatch.modelling.tuning import Failed
+from stopewatch.modelling.tuning.recipes import Recipe
+from stopewatch.modelling.tuning.rfe import Stage
+from stopewatch.modelling.tuning.tuner import Failed
 
 # Takes a word on what the jobs are for, and returns their results, or Failed, in their order.
 RunJobs = Callable[[str, Sequence[Job]], list[Any]]
@@ -25,7 +25,7 @@ class Entry:
     label: str
     arm: Arm | None
     split: Split
-    outcome: Outcome
+    outcome: JobOutcome
 
     @property
     def recipe(self) -> Recipe:
@@ -50,14 +50,14 @@ def select_inputs(arms: Sequence[Arm], splits: Sequence[Split], run_jobs: RunJob
 
 
 def compare(
-    plan: Plan, splits: Sequence[Split], selections: Selections, run_jobs: RunJobs
+    plan: StudyPlan, splits: Sequence[Split], selections: Selections, run_jobs: RunJobs
 ) -> Comparison:
     # Slow and quick models take turns, so that the time left can be judged early.
     arms = sorted(plan.arms, key=lambda arm: arm.recipe.search)
     failed: dict[str, str] = {}
     jobs: list[tuple[str, Arm | None, Job]] = []
     for split in splits:
-        jobs.append((CURVE, None, Reference(split)))
+        jobs.append((CURVE, None, ReferenceJob(split)))
         for arm in arms:
             stages = selections[split, arm.recipe.model] if arm.recipe.rfe else []
             if isinstance(stages, Failed):

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.modelling.explain import Explanation, explain_function
-from stopewatch.modelling.learner import Learner, load_learner
-from stopewatch.modelling.study.jobs import Outcome
+from stopewatch.modelling.learners.fitted import Learner, load_learner
+from stopewatch.modelling.study.jobs import JobOutcome
 
 _MOST_ROWS = 200
 _LEVELS = 16
@@ -16,7 +16,7 @@ _LEVELS = 16
 
 @dataclass(frozen=True, eq=False)
 class Insight:
-    outcome: Outcome
+    outcome: JobOutcome
     explanation: Explanation
     # For each input, the ranges over which it raises the prediction.
     helps: dict[str, list[tuple[float, float]]]
@@ -25,7 +25,7 @@ class Insight:
     joint_mpa: pd.DataFrame | None
 
 
-def look_inside(outcome: Outcome, x: pd.DataFrame) -> Insight:
+def look_inside(outcome: JobOutcome, x: pd.DataFrame) -> Insight:
     learner, x = load_learner(outcome.learner), x[outcome.inputs]
     rows = x.sample(min(len(x), _MOST_ROWS), random_state=0)
     explanation = explain_function(learner.predict, rows, x)

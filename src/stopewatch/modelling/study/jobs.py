@@ -13,18 +13,18 @@ import numpy as np
 from stopewatch.domain.settings.training import Training
 from stopewatch.modelling.archive import pack, unpack
 from stopewatch.modelling.arrays import Floats
-from stopewatch.modelling.families import Family
+from stopewatch.modelling.learners.families import Family
 from stopewatch.modelling.model import CURVE
-from stopewatch.modelling.rfe import Stage, best_stage, importances
-from stopewatch.modelling.spaces import Params
 from stopewatch.modelling.study.presets import Arm
 from stopewatch.modelling.study.splits import Data, Split
 from stopewatch.modelling.tournament import hold_tournament
-from stopewatch.modelling.tuning import Failed, Tuner, failure, train
+from stopewatch.modelling.tuning.rfe import Stage, best_stage, importances
+from stopewatch.modelling.tuning.spaces import Params
+from stopewatch.modelling.tuning.tuner import Failed, Tuner, failure, train
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class JobOutcome:
     """What was chosen on the training rows, and its prediction for every row."""
 
     predicted_mpa: Floats
@@ -95,13 +95,13 @@ class Tuning(Job):
     def size(self) -> int:
         return super().size + self.arm.population * (self.arm.iterations + 1)
 
-    def run(self, data: Data) -> Outcome:
+    def run(self, data: Data) -> JobOutcome:
         arm, rows = self.arm, self.split.train
         with self._tuner(data, arm.family) as tuner:
             tuned = tuner.tune(arm.recipe.name, self.stages, arm.population, arm.iterations)
         trained = train(tuned, data.x.iloc[rows], data.ucs_mpa[rows])
         learner = trained.learner(tuned.inputs)
-        outcome = Outcome(
+        outcome = JobOutcome(
             learner.predict(data.x),
             float(np.sqrt(tuner.problem.mse(tuned.held_out_mpa))),
             list(tuned.inputs),
@@ -118,14 +118,14 @@ class Tuning(Job):
 
 
 @dataclass(frozen=True, eq=False)
-class Reference(Job):
+class ReferenceJob(Job):
     """The product's own strength-curve model, fitted as the nightly run fits it."""
 
-    def run(self, data: Data) -> Outcome:
+    def run(self, data: Data) -> JobOutcome:
         training = Training(recipes=(CURVE,), seed=self.split.seed)
         tournament = hold_tournament(data.tests.iloc[self.split.train], data.inputs, training)
         model = tournament.model(tournament.candidates[0])
-        return Outcome(model.mean_mpa(data.tests), model.rmse_mpa, list(data.x))
+        return JobOutcome(model.mean_mpa(data.tests), model.rmse_mpa, list(data.x))
 
     def _identity(self) -> object:
         return CURVE
@@ -143,4 +143,4 @@ def work(job: Job, data: Data) -> tuple[str, bytes | Failed]:
 
 
 def read_result(content: bytes) -> Any:
-    return unpack(content, [Outcome, Stage])
+    return unpack(content, [JobOutcome, Stage])

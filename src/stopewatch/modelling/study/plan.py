@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.modelling.extras import require_extra
-from stopewatch.modelling.families import FAMILIES
+from stopewatch.modelling.learners.extras import require_extra
+from stopewatch.modelling.learners.families import FAMILIES
 from stopewatch.modelling.model import CURVE
-from stopewatch.modelling.recipes import Recipe
-from stopewatch.modelling.searches import SEARCHES
 from stopewatch.modelling.study.presets import PRESETS, Arm, Preset
+from stopewatch.modelling.tuning.recipes import Recipe
+from stopewatch.modelling.tuning.searches import SEARCHES
 
 RANDOM_ROWS, HELD_OUT_SAMPLES = PROTOCOLS = ("random-rows", "held-out-samples")
 RFE_MODES = {"both": (False, True), "on": (True,), "off": (False,)}
@@ -43,7 +43,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Plan:
+class StudyPlan:
     request: Request
     arms: tuple[Arm, ...]
     protocols: tuple[str, ...]
@@ -55,7 +55,7 @@ class Plan:
         return f"{arm.recipe.name} ({arm.population})" if swept else arm.recipe.name
 
 
-def make_plan(request: Request) -> Plan:
+def make_plan(request: Request) -> StudyPlan:
     preset = _EVERYTHING
     if request.preset is not None:
         preset = PRESETS[_chosen("preset", [request.preset], PRESETS, or_all=False)[0]]
@@ -82,7 +82,7 @@ def make_plan(request: Request) -> Plan:
     distinct = {(arm.recipe, arm.population): arm for arm in arms}
     protocols = _chosen("protocol", request.protocols, PROTOCOLS)
     test_share = request.test_share or preset.test_share
-    return Plan(request, tuple(distinct.values()), tuple(protocols), test_share)
+    return StudyPlan(request, tuple(distinct.values()), tuple(protocols), test_share)
 
 
 def _chosen(

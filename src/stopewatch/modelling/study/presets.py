@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from stopewatch.modelling.families import FAMILIES, Family
-from stopewatch.modelling.recipes import Recipe
-from stopewatch.modelling.spaces import Range
+from stopewatch.modelling.learners.families import FAMILIES, Family
+from stopewatch.modelling.tuning.recipes import Recipe
+from stopewatch.modelling.tuning.spaces import Range
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Preset:
 
 def _family(model: str, **space: Range) -> Family:
     # scikit-learn's trees honour any pair of node limits, so no candidate has to be moved.
-    grower = "scikit:GradientBoosting" if model == "gb" else FAMILIES[model].grower
-    return replace(FAMILIES[model], space=space, grower=grower, settle=dict)
+    trainer = "scikit:GradientBoosting" if model == "gb" else FAMILIES[model].trainer
+    return replace(FAMILIES[model], space=space, trainer=trainer, settle=dict)
 
 
 def _woa_xgboost() -> Preset:

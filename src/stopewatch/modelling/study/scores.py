@@ -9,9 +9,9 @@ from scipy import stats
 
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.model import CURVE
-from stopewatch.modelling.searches import SEARCHES
 from stopewatch.modelling.study.comparison import Entry
 from stopewatch.modelling.study.plan import HELD_OUT_SAMPLES, RANDOM_ROWS
+from stopewatch.modelling.tuning.searches import SEARCHES
 
 METRICS = ("r2", "rmse_mpa", "mse_mpa2", "mae_mpa", "rae")
 ARM = ("recipe", "model", "search", "rfe", "population", "iterations", "protocol")
@@ -68,7 +68,7 @@ def favourite(scores: pd.DataFrame) -> str:
 
 
 @dataclass(frozen=True)
-class Finding:
+class StudyFinding:
     """Test RMSE with one choice over that with another, all else equal: under 1 is less error."""
 
     choice: str
@@ -94,7 +94,7 @@ class Finding:
         return "more error" if self.lower > 1 else "no clear difference"
 
 
-def findings(scores: pd.DataFrame, test_share: float) -> list[Finding]:
+def findings(scores: pd.DataFrame, test_share: float) -> list[StudyFinding]:
     """Judge each search and RFE, wherever the study also ran what they are set against."""
     scores = scores[scores["model"] != CURVE].replace({"rfe": {True: "RFE", False: "all inputs"}})
     main = scores[scores["protocol"] == main_protocol(scores)]
@@ -106,7 +106,7 @@ def findings(scores: pd.DataFrame, test_share: float) -> list[Finding]:
     return [finding for asked in questions for finding in _paired(main, *asked, test_share)]
 
 
-def flattery(entries: Sequence[Entry], ucs_mpa: Floats, test_share: float) -> list[Finding]:
+def flattery(entries: Sequence[Entry], ucs_mpa: Floats, test_share: float) -> list[StudyFinding]:
     """Set each held-out split's errors against those of the same rows in the random row splits."""
     errors = pd.concat(
         pd.DataFrame(
@@ -131,14 +131,16 @@ def flattery(entries: Sequence[Entry], ucs_mpa: Floats, test_share: float) -> li
 
 def _paired(
     scores: pd.DataFrame, column: str, choice: str, against: str, test_share: float
-) -> list[Finding]:
+) -> list[StudyFinding]:
     alike = [name for name in ("model", "search", "rfe", "split") if name != column]
     alike += ["population"] * (against != "none")
     pairs = scores[scores[column] == choice].merge(scores[scores[column] == against], on=alike)
     return _finding(pairs, choice, against, test_share)
 
 
-def _finding(pairs: pd.DataFrame, choice: str, against: str, test_share: float) -> list[Finding]:
+def _finding(
+    pairs: pd.DataFrame, choice: str, against: str, test_share: float
+) -> list[StudyFinding]:
     pairs = pairs[(pairs["rmse_mpa_x"] > 0) & (pairs["rmse_mpa_y"] > 0)]
     if pairs.empty:
         return []
@@ -147,4 +149,4 @@ def _finding(pairs: pd.DataFrame, choice: str, against: str, test_share: float) 
     error = logs.std() * np.sqrt(1 / len(logs) + test_share / (1 - test_share))
     mean, reach = logs.mean(), stats.t.ppf(0.975, len(logs) - 1) * error
     ratios = np.exp([mean, logs.min(), logs.max(), mean - reach, mean + reach])
-    return [Finding(choice, against, len(pairs), *ratios.tolist())]
+    return [StudyFinding(choice, against, len(pairs), *ratios.tolist())]

@@ -10,7 +10,7 @@ import pandas as pd
 from stopewatch.modelling.arrays import Floats, Ints
 from stopewatch.modelling.holdout import assign_folds
 from stopewatch.modelling.inputs import cast_days
-from stopewatch.modelling.study.plan import HELD_OUT_SAMPLES, Plan
+from stopewatch.modelling.study.plan import HELD_OUT_SAMPLES, StudyPlan
 from stopewatch.modelling.tournament import CARRIED, LEAST_SAMPLES, TooLittleData, prepared
 
 
@@ -57,7 +57,7 @@ class Split:
     fold_of: Ints
 
 
-def make_splits(data: Data, plan: Plan) -> list[Split]:
+def make_splits(data: Data, plan: StudyPlan) -> list[Split]:
     samples = len(np.unique(data.units(HELD_OUT_SAMPLES)))
     held = round(samples * plan.test_share)
     if held < 2 or samples - held < LEAST_SAMPLES:
@@ -72,12 +72,12 @@ def make_splits(data: Data, plan: Plan) -> list[Split]:
     ]
 
 
-def everything(data: Data, plan: Plan) -> Split:
+def everything(data: Data, plan: StudyPlan) -> Split:
     """All the rows as training rows, for the model that the report explains."""
     return _split(data, plan, HELD_OUT_SAMPLES, 0, np.zeros(len(data.tests), dtype=bool))
 
 
-def _is_test(units: Ints, plan: Plan, number: int) -> np.ndarray:
+def _is_test(units: Ints, plan: StudyPlan, number: int) -> np.ndarray:
     """Take successive slices of one shuffle, so that five fifths test every row exactly once."""
     count = int(units.max()) + 1
     shuffle, part = divmod(number, int(1 / plan.test_share + 1e-9))
@@ -86,7 +86,7 @@ def _is_test(units: Ints, plan: Plan, number: int) -> np.ndarray:
     return np.asarray((first <= place) & (place < last))
 
 
-def _split(data: Data, plan: Plan, protocol: str, number: int, is_test: np.ndarray) -> Split:
+def _split(data: Data, plan: StudyPlan, protocol: str, number: int, is_test: np.ndarray) -> Split:
     train, seed = np.flatnonzero(~is_test), plan.request.seed + number
     units = pd.factorize(data.units(protocol)[train])[0]
     # The papers' folds ignore time as they ignore samples.

@@ -1,0 +1,1 @@
+"""Bringing results in, reviewing them, and reading them back."""

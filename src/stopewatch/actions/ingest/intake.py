@@ -1,0 +1,186 @@
+"""The one way in. A file is first stored as it came, and later read, validated and taken in."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from stopewatch import sheets, warehouse
+from stopewatch.actions.ingest import import_plan, storing
+from stopewatch.actions.ingest.results import as_table, blended
+from stopewatch.actions.operate.runs import Run
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.settings import Settings
+from stopewatch.domain.site import Site
+from stopewatch.expectations import Finding
+from stopewatch.reports import validation
+from stopewatch.warehouse import files, notices, review
+from stopewatch.warehouse.files import Channel
+from stopewatch.warehouse.storage import blobs
+from stopewatch.warehouse.storage.rows import Row
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Counts of strength values (or analyses). `held` includes the `corrections`."""
+
+    accepted: int = 0
+    held: int = 0
+    duplicates: int = 0
+    corrections: int = 0
+    pending: int = 0
+    pending_held: int = 0
+    too_soft: int = 0
+    vanished: int = 0
+    warnings: int = 0
+    analyses: int = 0
+    report: Path | None = None
+    refused: dict[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Preview:
+    """`table` is the file's strengths as `export` would give them, each with its `finding`."""
+
+    sheet: sheets.Sheet
+    findings: list[Finding]
+    counts: dict[str, int]
+    table: pd.DataFrame
+
+
+class _Refused(StopewatchError):
+    """The fault is in the file or the settings, so trying again unchanged cannot help."""
+
+
+def receive(
+    site: Site, content: bytes, name: str, *, who: str, channel: Channel, key: str | None = None
+) -> int:
+    """Store a file durably as pending. Sending it again with the same `key` stores it once."""
+    sheets.check_size(len(content), name)
+    with warehouse.transaction(site.database) as db:
+        return files.add(db, content, name, who=who, channel=channel, key=key)
+
+
+def pending_files(site: Site) -> list[int]:
+    with warehouse.reading(site.database) as db:
+        return files.pending(db)
+
+
+def file_state(site: Site, file_id: int) -> Row:
+    """Return a file's row: its `state`, the `reason` for a refusal, `counts` and `report`."""
+    with warehouse.reading(site.database) as db:
+        file = files.get(db, file_id)
+    if file is None:
+        raise StopewatchError(f"There is no file {file_id}.")
+    return file | {"report": file["report"] and site.reports / file["report"]}
+
+
+def read(settings: Settings, content: bytes, name: str) -> sheets.Sheet:
+    """Read a file of results, or one of analyses, whose rows are in the state `analysis`."""
+    if not sheets.is_materials(content, name, settings):
+        return sheets.read_results(content, name, settings)
+    analyses = sheets.read_materials(content, name, settings).assign(state="analysis")
+    return sheets.Sheet(analyses, {}, (), ("It was read as analyses of materials.",))
+
+
+def preview(settings: Settings, content: bytes, name: str, site: Site | None = None) -> Preview:
+    """Say what taking the file in would do, and store nothing."""
+    sheet = read(settings, content, name)
+    rows = import_plan.as_rows(sheet.values, settings)
+    record = import_plan.no_record()
+    if site is not None and site.database.exists():
+        with warehouse.reading(site.database) as db:
+            record = import_plan.look_up(db, rows, name, content)
+    assessed = import_plan.assess(rows, record, settings, site.today() if site else date.today())
+    said: dict[int, list[str]] = {}
+    for finding in assessed.findings:
+        sentence = f"{finding.severity}: {finding.rule}. {finding.message}"
+        said.setdefault(finding.position, []).append(sentence)
+    shown = assessed.rows[assessed.rows["state"].isin(["measured", "analysis"])]
+    table = as_table(blended(shown, record.analyses).assign(source_file=name), settings)
+    table = table.assign(finding=[" ".join(said.get(position, ())) for position in table.index])
+    return Preview(sheet, assessed.findings, assessed.counts, table)
+
+
+def take_in(run: Run, file_ids: Sequence[int]) -> Intake:
+    """Take in each file that is still pending, and report on all of them, whoever took them in."""
+    if not file_ids:
+        return Intake()
+    site, file_ids = run.site, list(dict.fromkeys(file_ids))
+    for file_id in file_ids:
+        with storing.sole_editor(site):
+            _take_in(site, file_id)
+
+    with warehouse.reading(site.database) as db:
+        taken = [file for file_id in file_ids if (file := files.get(db, file_id))]
+        findings = {file_id: review.findings_in_file(db, file_id) for file_id in file_ids}
+    totals: Counter[str] = Counter()
+    for file in taken:
+        totals.update(file["counts"] or {})
+    refused = {file["file_id"]: file["reason"] for file in taken if file["state"] == "refused"}
+    names = taken[0]["name"] if len(taken) == 1 else f"{len(taken)} files"
+    if len(refused) < len(taken):
+        run.note(f"{names}: {validation.summary(totals)}")
+    for reason in refused.values():
+        run.note(f"Refused: {reason}")
+    report = run.publish("validation", validation.page(site, taken, findings, totals))
+    with warehouse.transaction(site.database) as db:
+        files.set_report(db, file_ids, report.relative_to(site.reports).as_posix())
+    return Intake(**totals, report=report, refused=refused)
+
+
+def _take_in(site: Site, file_id: int) -> None:
+    with warehouse.reading(site.database) as db:
+        file = files.get(db, file_id)
+        if file is None:
+            raise StopewatchError(f"There is no file {file_id}.")
+        if file["state"] != "pending":
+            return
+        content = blobs.get(db, file["sha256"])
+    name, entry = file["name"], file["channel"] in files.ENTRY_CHANNELS
+    try:
+        with _refusing(name):
+            sheet = read(site.settings, content, name)
+            rows = import_plan.as_rows(sheet.values, site.settings)
+        with warehouse.reading(site.database) as db:
+            record = import_plan.look_up(db, rows, name, content)
+        with _refusing(name):
+            assessed = import_plan.assess(rows, record, site.settings, site.today(), entry=entry)
+    except _Refused as refusal:
+        with warehouse.transaction(site.database) as db:
+            files.mark_refused(db, file_id, str(refusal))
+            if entry:
+                # Whoever typed it has been told that it was saved.
+                notices.queue(db, "failure", f"An entry by {file['who']} was refused", str(refusal))
+        return
+
+    counts = assessed.counts
+    book_id = None if entry or counts["analyses"] else assessed.plan.book_id or file_id
+    assessed = replace(assessed, rows=assessed.rows.assign(file_id=file_id, book_id=book_id))
+    headers = {canonical: header for header, canonical in sheet.columns.items()}
+    reading = {"columns": sheet.columns, "unused": sheet.unused, "notes": sheet.notes}
+    with warehouse.transaction(site.database) as db:
+        storing.store(db, assessed, headers, who=file["who"], source=name)
+        files.mark_stored(db, file_id, book_id, counts, reading)
+        if validation.needs_qa(counts):
+            notices.queue(db, "held", f"{name} has results for QA", validation.summary(counts))
+
+
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except StopewatchError as error:
+        raise _Refused(str(error)) from None
+    except (ArithmeticError, LookupError, TypeError, ValueError, RecursionError) as error:
+        # Left pending, such a file would stop every later one at each attempt.
+        logging.getLogger(__name__).debug("%s could not be taken in", name, exc_info=True)
+        raise _Refused(
+            f"{name} could not be taken in ({error!r}). Nothing of it is in use, and the file is "
+            "kept. Please report this as a fault in Stopewatch."
+        ) from error

@@ -1,0 +1,138 @@
+"""Stored results as the site's columns describe them today, and their export."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import pandas as pd
+
+from stopewatch import sheets, warehouse
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.materials import ANALYSED, blend
+from stopewatch.domain.record.inheritance import spelled_as_on_record
+from stopewatch.domain.settings import Settings
+from stopewatch.domain.site import Site
+from stopewatch.domain.vocabulary import FIELDS
+from stopewatch.reports import spreadsheet
+from stopewatch.system.files import write_whole
+from stopewatch.warehouse import files, results
+
+# The site's usual range is that of its latest values, so that it follows the plant.
+HISTORY_VALUES = 1500
+_INTERNAL = ["lineage_id", "query", "absent", "sample_ref", "book_id"]
+_TRACE = ["value_id", "source_file", "source_sheet", "source_row", "source_column"]
+
+
+def load_values(site: Site, states: tuple[str, ...] = ("measured",)) -> pd.DataFrame:
+    """Return the accepted values in these states, with their materials blended."""
+    with warehouse.reading(site.database) as db:
+        stored, analyses = results.accepted(db, *states), results.accepted(db, "analysis")
+    values = with_extras(as_declared(stored, site.settings)).drop(columns=_INTERNAL)
+    return blended(values, analyses)
+
+
+def with_materials(site: Site, frame: pd.DataFrame) -> pd.DataFrame:
+    """Fill in what the amounts and analyses give, and spell categories as the record does."""
+    settings = site.settings
+    with warehouse.reading(site.database) as db:
+        analyses = results.accepted(db, "analysis")
+        if any(settings.field(name).kind == "category" for name in settings.inputs):
+            known = as_declared(results.latest(db, HISTORY_VALUES), settings)
+            frame = spelled_as_on_record(frame, known, settings)
+    return blended(frame, analyses)
+
+
+def blended(frame: pd.DataFrame, analyses: pd.DataFrame) -> pd.DataFrame:
+    missing = [name for name in ("material", "analysed_on") if name not in analyses]
+    return blend(frame, analyses.reindex(columns=[*analyses, *missing]))
+
+
+def typed(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Give rows every column of `site.toml`, and each column the type of its kind."""
+    values = rows.reindex(columns=list(dict.fromkeys([*rows, *settings.fields])))
+    for name in values.columns.intersection([*FIELDS, *settings.fields, "analysed_on"]):
+        kind = "date" if name == "analysed_on" else settings.field(name).kind
+        values[name] = _as_kind(values[name], kind)
+    return values
+
+
+def as_declared(stored: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Type stored rows, and read the columns that were declared after they arrived."""
+    values = typed(stored, settings)
+    extras = results.unpacked(values["extras"])
+    for name, cells in sheets.read_kept(extras, settings).items():
+        field = settings.field(name)
+        if field.kind == "number":
+            # These cells were only text when they arrived, so no rule has seen them.
+            cells = cells.where(cells == cells.clip(field.low, field.high))
+        values[name] = values[name].fillna(cells)
+    return values
+
+
+def with_extras(values: pd.DataFrame) -> pd.DataFrame:
+    """Spread the undeclared cells into columns under their own headers."""
+    extras = results.unpacked(values["extras"])
+    return values.drop(columns="extras").join(extras[[n for n in extras if n not in values]])
+
+
+def analyses_table(site: Site) -> pd.DataFrame:
+    """Return the accepted analyses by material and date, as a materials file gives them."""
+    with warehouse.reading(site.database) as db:
+        stored = as_declared(results.accepted(db, "analysis"), site.settings)
+    figures = [name for name in ANALYSED if name in stored and stored[name].notna().any()]
+    table = stored.reindex(columns=["value_id", "material", "analysed_on", *figures])
+    return table.sort_values(["material", "analysed_on"], na_position="first")
+
+
+def export(site: Site, path: Path, *, undeclared: bool = False) -> int:
+    """Write the accepted strength values as CSV or xlsx, and return how many there are."""
+    table = export_table(site, undeclared=undeclared)
+    write_table(table, path)
+    return len(table)
+
+
+def export_table(
+    site: Site, value_ids: Collection[int] | None = None, *, undeclared: bool = False
+) -> pd.DataFrame:
+    values = load_values(site)
+    if value_ids is not None:
+        values = values[values["value_id"].isin(value_ids)]
+    with warehouse.reading(site.database) as db:
+        names = files.names(db)
+    table = as_table(values.assign(source_file=values["file_id"].map(names)), site.settings)
+    if not undeclared:
+        return table
+    return table.join(values.drop(columns=[*table, *FIELDS, *results.BOOKKEEPING], errors="ignore"))
+
+
+def as_table(values: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Return the canonical columns in the vocabulary's order, then where each value came from."""
+    recorded = values.notna().any()
+    known = [
+        name
+        for name in dict.fromkeys([*FIELDS, *settings.fields])
+        if name in values and (recorded[name] or name in ("age_days", "ucs_mpa", *settings.fields))
+    ]
+    analysis = [name for name in ("material", "analysed_on") if name in values]
+    return values[analysis + known + [name for name in _TRACE if name in values]]
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write xlsx if the name says so, and otherwise CSV."""
+    suffix = path.suffix.lower()
+    # The last two would be the site's own files.
+    if suffix in (".xls", ".ods", ".duckdb", ".toml"):
+        raise StopewatchError(f"A table cannot be written as {suffix}. Name a .csv or .xlsx file.")
+    write = spreadsheet.xlsx_bytes if suffix == ".xlsx" else spreadsheet.csv_bytes
+    write_whole(path, write(table))
+
+
+def _as_kind(cells: pd.Series, kind: str) -> pd.Series:
+    if kind == "number":
+        return pd.to_numeric(cells, errors="coerce").astype(float)
+    if kind == "date":
+        dates = pd.to_datetime(cells, errors="coerce", format="ISO8601", cache=False)
+        return dates.astype("datetime64[us]")
+    if cells.dtype == float:
+        # A column of codes that was first declared as a number.
+        return cells.map("{:.15g}".format, na_action="ignore").astype("str")
+    return cells.astype("str")

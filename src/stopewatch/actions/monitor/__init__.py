@@ -1,0 +1,1 @@
+"""Scoring new results, raising alarms, and answering them."""

@@ -1,0 +1,1 @@
+"""Running a site: accounts, backups, alerts, runs and reports."""

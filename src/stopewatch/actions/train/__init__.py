@@ -1,0 +1,1 @@
+"""Retraining, choosing the champion, predicting with it, and the study."""

@@ -1,0 +1,1 @@
+"""The lab's record, and the rules by which results join it."""

@@ -1,0 +1,82 @@
+"""A stored row with some cells typed again, and the cells that follow from those."""
+
+import math
+from collections.abc import Collection, Mapping
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.materials import ANALYSED
+from stopewatch.domain.record.cells import shown
+from stopewatch.domain.settings import Settings
+from stopewatch.domain.vocabulary import FIELDS, MATERIALS
+
+_TIME = ("cast_date", "test_date", "age_days")
+
+
+def corrected(
+    old: pd.DataFrame,
+    changes: Mapping[str, object],
+    settings: Settings,
+    files_with_test_dates: Collection[int],
+) -> pd.DataFrame:
+    """Return the rows with `changes`, which may be given as text."""
+    is_analysis = (old["state"] == "analysis").any()
+    allowed = ["material", "analysed_on", *ANALYSED] if is_analysis else [*settings.fields, *FIELDS]
+    typed = {}
+    for name, cell in changes.items():
+        if name not in allowed:
+            choices = ", ".join(n for n in old.dropna(axis=1, how="all") if n in allowed)
+            raise StopewatchError(f"{name!r} is not a column. This row has {choices}.")
+        kind = "date" if name == "analysed_on" else settings.field(name).kind
+        typed[name] = _parsed(name, cell, kind)
+    if typed.get("material", MATERIALS[0]) not in MATERIALS:
+        raise StopewatchError(f"The material must be one of {', '.join(MATERIALS)}.")
+
+    rows = old.to_dict("records")
+    # A form sends back every cell as it was shown, rounded.
+    edits = [{n: c for n, c in typed.items() if shown(c) != shown(row.get(n))} for row in rows]
+    if not any(edits):
+        raise StopewatchError("That changes nothing. Give a cell a new value, or release the row.")
+    for edit in edits:
+        if "ucs_mpa" in edit:
+            if edit["ucs_mpa"] is None:
+                raise StopewatchError("A strength cannot be blank. Reject the value instead.")
+            edit["state"] = "measured"
+    return pd.DataFrame(
+        row | edit | _following(row, edit, row["file_id"] in files_with_test_dates)
+        for row, edit in zip(rows, edits, strict=True)
+    )
+
+
+def _following(
+    row: Mapping[str, Any], typed: Mapping[str, Any], test_date_given: bool
+) -> dict[str, object]:
+    """Keep the two dates and the age in step, by moving the one that was only worked out."""
+    cast, test, age = ({**row, **typed}[name] for name in _TIME)
+    retyped = {name for name in _TIME if typed.get(name) is not None}
+    if not retyped or pd.isna(cast):
+        return {}
+    dates_lead = "test_date" in retyped or (test_date_given and row["state"] != "pending")
+    if pd.notna(test) and dates_lead and "age_days" not in retyped:
+        return {"age_days": float((test - cast).days)}
+    if "test_date" not in retyped and pd.notna(age) and 0 <= age <= 36_500:
+        return {"test_date": (cast + pd.Timedelta(days=age)).normalize()}
+    return {}
+
+
+def _parsed(name: str, cell: object, kind: str) -> object:
+    text = "" if cell is None else str(cell).strip()
+    if not text or kind not in ("number", "date"):
+        return text or None
+    try:
+        if kind == "date":
+            return pd.Timestamp(date.fromisoformat(text.removesuffix(" 00:00:00")))
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    example = "a date such as 2025-03-28" if kind == "date" else "a number such as 1.25"
+    raise StopewatchError(f"For {name}, {text!r} is not {example}.")

@@ -1,0 +1,1 @@
+"""The strength curve: Gaussian processes over mix and age."""

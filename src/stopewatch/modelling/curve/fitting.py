@@ -1,0 +1,163 @@
+"""Fitting the strength curve: a pilot finds any level, then each member is fitted and weighed."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from stopewatch.modelling.arrays import Floats, Ints
+from stopewatch.modelling.curve.ensemble import MOST_SIZE, Curve, CurvePrediction, Member, Scale
+from stopewatch.modelling.curve.features import Features
+from stopewatch.modelling.curve.gaussian_process import (
+    Observed,
+    Posterior,
+    choose_anchors,
+    expected_scatter,
+    most_probable,
+)
+from stopewatch.modelling.curve.kernel import Kernel, Points
+from stopewatch.modelling.curve.level import Level, period_starts
+from stopewatch.modelling.curve.priors import Shape, kernel_for
+from stopewatch.modelling.holdout import cross_fitted, stack, time_rank
+from stopewatch.modelling.inputs import Inputs, ages_days
+
+# (shape, power of strength): its share before any evidence. The physical law is linear in logs.
+MEMBERS: dict[tuple[Shape, float], float] = {
+    ("smooth", 0.0): 0.25,
+    ("rough", 0.0): 0.45,
+    ("smooth", 0.5): 0.0,
+    ("law", 0.0): 0.0,
+    ("flat", 0.0): 0.3,
+}
+SHARE_SD = 0.2
+LEAST_SHARE = 0.02
+# On so few samples the parameters can be bent to fit noise, so each fold chooses its own.
+NESTED_SAMPLES = 50
+# On fewer still, leaving out a whole fold costs so much that the score would be far too gloomy.
+HALF_FOLD_SAMPLES = 25
+# With one sample to a mix, its luck passes for a feature of the curve. So even at a tested mix,
+# the curve is never taken to be much surer than it usually is of a held-out one.
+LEAST_VARIANCE_SHARE = 0.8
+# How many tests choose the parameters and anchor the curve: at first, and at most. All tests
+# inform it, but time grows with the cube of this number.
+PILOT_ROWS = 300
+MOST_ROWS = 1000
+# A plant's dated record is mostly scatter about a few mixes. Once the variance of the curve is
+# below this share of the scatter's, one member on PILOT_ROWS does as well as all on MOST_ROWS.
+SETTLED = 0.6
+
+
+class _Fit(NamedTuple):
+    member: Member
+    seen: Observed
+    held_out_mpa: Floats
+    held_out_variance: Floats
+
+
+def fit_curve(
+    inputs: Inputs,
+    table: pd.DataFrame,
+    ucs_mpa: Floats,
+    sample: Ints,
+    fold_of: Ints,
+    cast_day: Floats,
+    declared_days: Sequence[float],
+) -> tuple[Curve, Level, CurvePrediction]:
+    """Return the curve at the latest level, the level, and the curve's out-of-fold forecast."""
+    numbers = inputs.numbers(table)
+    features = Features.learn(numbers, list(inputs.categories))
+    points = features.points(numbers)
+    blanks = table[inputs.gappy].isna().to_numpy()
+    few = sample.max() < NESTED_SAMPLES and len(sample) <= MOST_ROWS / 2
+
+    def fit(shape: Shape, power: float, mpa: Floats, rows: int) -> tuple[_Fit, Posterior]:
+        scale, kernel = Scale.learn(power, mpa), kernel_for(features, shape)
+        seen = _observed(features, points, sample, scale.forward(mpa), blanks)
+        scatter = expected_scatter(power, Scale.learn(0, mpa).spread)
+        theta = most_probable(kernel, seen.take(_some_samples(sample, rows)), scatter)
+        # Conditioning costs tests × anchors², and is redone whenever the model is loaded.
+        rank = np.clip(np.sqrt(MOST_ROWS**3 / len(mpa)), PILOT_ROWS, rows)
+        anchors = choose_anchors(kernel, theta, seen, int(rank))
+        posterior = Posterior(kernel, theta, seen, anchors)
+        member = Member(scale, kernel, theta, anchors, posterior.weights())
+        if few:
+            mean, variance = _nested(kernel, seen, scatter, fold_of)
+        else:
+            mean, variance = posterior.held_out(fold_of)
+        return _Fit(member, seen, member.mean_mpa(mean), variance), posterior
+
+    # Given many samples, the other members flatten by themselves where the mix does not matter.
+    designs = [design for design in MEMBERS if few or design[0] != "flat"]
+    rows, level = MOST_ROWS, Level.flat()
+    starts = period_starts(cast_day[np.unique(sample, return_index=True)[1]], declared_days)
+    long_record = len(sample) > PILOT_ROWS and time_rank(sample, cast_day) is not None
+    if len(starts) or long_record:
+        pilot, posterior = fit("smooth", 0, ucs_mpa, PILOT_ROWS)
+        scatter = pilot.member.scatter(pilot.held_out_mpa)
+        if long_record and pilot.held_out_variance.mean() < SETTLED * scatter.mean():
+            designs, rows = designs[:1], PILOT_ROWS
+    if len(starts):
+        log_sd, age_days = pilot.member.scale.spread, ages_days(table)
+        level = Level.learn(
+            starts, declared_days, cast_day, age_days, posterior.seen.response * log_sd,
+            lambda columns: posterior.solve(columns) / log_sd**2,
+        )  # fmt: skip
+        ucs_mpa = ucs_mpa / level.factor(cast_day, age_days)
+    fits = [fit(shape, power, ucs_mpa, rows)[0] for shape, power in designs]
+
+    prior = np.array([MEMBERS[design] for design in designs])
+    weigh = partial(stack, prior=prior / prior.sum(), prior_sd=SHARE_SD)
+    each_mpa = np.array([fit.held_out_mpa for fit in fits])
+    shares = weigh(each_mpa, ucs_mpa, sample)
+    kept = np.argsort(-shares, kind="stable")[: np.sum(shares >= LEAST_SHARE)]
+    members, first = [fits[i].member for i in kept], fits[kept[0]]
+    shares = shares[kept] / shares[kept].sum()
+    least = LEAST_VARIANCE_SHARE * float(np.median(first.held_out_variance))
+    size, unsure = first.seen.size, first.seen.unsure
+    curve = Curve(inputs, features, members, shares, table, sample, size, unsure, least)
+    spread = curve.pooled(each_mpa[kept], first.held_out_variance + unsure**2).spread
+    return (
+        curve,
+        level,
+        CurvePrediction(cross_fitted(weigh, each_mpa, ucs_mpa, sample, fold_of), spread),
+    )
+
+
+def _nested(
+    kernel: Kernel, seen: Observed, scatter: Floats, fold_of: Ints
+) -> tuple[Floats, Floats]:
+    """Return each test's mean and variance, with the parameters too chosen without its fold."""
+    mean, variance = np.empty((2, len(fold_of)))
+    if seen.sample.max() < HALF_FOLD_SAMPLES:
+        turn = pd.Series(seen.sample).groupby(fold_of).rank("dense").to_numpy(dtype=int)
+        fold_of = 2 * fold_of + turn % 2
+    for fold in np.unique(fold_of):
+        known, out = seen.take(np.flatnonzero(fold_of != fold)), np.flatnonzero(fold_of == fold)
+        theta = most_probable(kernel, known, scatter)
+        posterior = Posterior(kernel, theta, known, choose_anchors(kernel, theta, known, MOST_ROWS))
+        points = seen.points.take(out)
+        mean[out] = kernel.times(theta, points, posterior.anchors, posterior.weights())
+        variance[out] = posterior.variance(points)
+    return mean, variance
+
+
+def _observed(
+    features: Features, points: Points, sample: Ints, response: Floats, blanks: np.ndarray
+) -> Observed:
+    """Size up each test by a fit too stiff to follow that test's own luck."""
+    x = np.hstack([points.mixes[points.mix_of, : len(features.names)], points.ages[points.age_of]])
+    fitted = x @ np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ response)
+    squares, unsure = (response - fitted) ** 2, np.zeros(len(response))
+    for blank in blanks.T:
+        # Taken at face value, a test with no dose would bend the curve at the median dose.
+        excess = squares[blank].mean() - squares[~blank].mean()
+        unsure = np.maximum(unsure, blank * np.sqrt(max(excess, 0)))
+    return Observed(points, sample, response, fitted.clip(-MOST_SIZE, MOST_SIZE), unsure)
+
+
+def _some_samples(sample: Ints, rows: int) -> Ints:
+    """Return at most that many rows, as whole samples where they fit."""
+    turn = np.random.default_rng(0).permutation(sample.max() + 1)[sample]
+    return np.sort(np.argsort(turn, kind="stable")[:rows])

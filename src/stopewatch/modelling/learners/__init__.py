@@ -1,0 +1,1 @@
+"""Trees and the neural network: how each is trained, stored and evaluated."""

@@ -1,0 +1,1 @@
+"""Choosing inputs by RFE, and hyperparameters by GWO, WOA and other searches."""

@@ -1,0 +1,108 @@
+"""Advice as plain text, for a terminal."""
+
+import pandas as pd
+
+from stopewatch.advice.breakdown import Breakdown
+from stopewatch.advice.costs import Batch
+from stopewatch.advice.design import Designed
+from stopewatch.domain.settings import Settings
+from stopewatch.reports.advice.wording import (
+    cell,
+    chance,
+    compared,
+    curve_steps,
+    interval,
+    likely_by,
+    records,
+    saving_sentence,
+    varying,
+)
+from stopewatch.reports.page import number
+
+MOST_ROWS = 10
+
+
+def forecast_text(
+    samples: pd.DataFrame, pours: pd.DataFrame, stopes: pd.DataFrame, age_days: float
+) -> str:
+    if samples.empty:
+        return f"Every sample has been broken at {age_days:g} days, so there is none to forecast."
+    parts = [
+        f"Samples not yet broken at {age_days:g} days: {len(samples):,}. "
+        f"At risk: {samples['at_risk'].sum():,}."
+    ]
+    if untargeted := samples["target_mpa"].isna().sum():
+        parts[0] += f" With no target, so not judged: {untargeted:,}; give --target-mpa."
+    for title, table, names in (
+        ("Stopes", stopes, ["stope"]),
+        ("Pours", pours, ["pour_id", "stope"]),
+        ("Samples", samples, ["sample_id"]),
+    ):
+        if len(table):
+            shown = table.head(MOST_ROWS)
+            columns = {
+                **{name: shown[name].map(cell) for name in names},
+                "MPa (90% interval)": shown.apply(interval, axis=1),
+                "target": shown["target_mpa"].map(number),
+                "chance": shown["p_target"].map(chance),
+                "likely by": [likely_by(row) for row in records(shown)],
+                "": shown["at_risk"].map({True: "AT RISK ", False: ""}) + shown["note"],
+            }
+            heading = f"{title}, weakest first ({len(shown)} of {len(table):,}):"
+            parts.append(_table(heading, pd.DataFrame(columns)))
+    return "\n\n".join(parts)
+
+
+def design_text(
+    settings: Settings, made: Designed, batch: Batch | None, nearest: pd.DataFrame | None
+) -> str:
+    parts = [made.reason]
+    if not (mixes := compared(settings, made)).empty:
+        parts.append(_table("", mixes.reset_index(names=" ")))
+    if made.saving:
+        parts.append(saving_sentence(settings, made))
+    if batch:
+        heading = f"Batch weights, with tailings at {batch.moisture_pct:g}% moisture:"
+        parts.append(f"{_table(heading, batch.weights)}\n{batch.note}".strip())
+    if len(made.curve) > 1:
+        heading = f"Cost against strength, per {made.basis}:"
+        parts.append(_table(heading, curve_steps(made.curve).dropna(axis=1)))
+    if nearest is not None:
+        parts.append(_nearest(nearest))
+    return "\n\n".join(parts)
+
+
+def trials_text(settings: Settings, mixes: pd.DataFrame) -> str:
+    inputs = varying(mixes.filter(settings.inputs), settings)
+    table = mixes[["sample_id", *inputs]].assign(
+        **{"MPa (90% interval)": mixes.apply(interval, axis=1)}
+    )
+    return _table("Mixes to test, most useful first:", table)
+
+
+def breakdown_text(settings: Settings, made: Breakdown) -> str:
+    headline = f"Predicted strength in MPa, with its 90% interval: {interval(vars(made))}."
+    if made.target_mpa:
+        headline += f" Chance of reaching {made.target_mpa:g} MPa: {chance(made.p_target)}."
+    effects = pd.DataFrame(
+        {
+            "input": [settings.field(name).title for name in made.effects["input"]],
+            "value": made.effects["value"],
+            "MPa": made.effects["shap_mpa"].map("{:+.3f}".format),
+        }
+    )
+    heading = f"What moves it from the site's average of {number(made.base_mpa)} MPa (SHAP):"
+    return "\n\n".join([headline, *made.caveats, _table(heading, effects), _nearest(made.nearest)])
+
+
+def _nearest(nearest: pd.DataFrame) -> str:
+    differs = [name for name in nearest if nearest[name].nunique() > 1]
+    kept = {*differs, "age_days", "ucs_mpa"}
+    return _table("Nearest tested mixes:", nearest[[name for name in nearest if name in kept]])
+
+
+def _table(heading: str, table: pd.DataFrame) -> str:
+    cells = pd.concat([table.columns.to_frame().T, table.map(cell)])
+    padded = cells.apply(lambda column: column.str.ljust(column.str.len().max()))
+    lines = ["  " + "  ".join(row).rstrip() for row in padded.to_numpy()]
+    return "\n".join([heading, *lines]).strip("\n")

@@ -1,0 +1,119 @@
+"""How advice is worded and rounded, alike in the terminal and in the browser."""
+
+import math
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stopewatch.advice.design import Designed, Mix
+from stopewatch.domain.record.cells import shown
+from stopewatch.domain.settings import Settings
+from stopewatch.reports.page import MISSING, day, number
+
+CURVE_STEPS = 8
+
+
+def chance(probability: float | None) -> str:
+    """Never round up to a figure that was not reached, nor to certainty either way."""
+    if probability is None or math.isnan(probability):
+        return MISSING
+    if probability < 0.01:
+        return "<1%"
+    return ">99%" if probability > 0.995 else f"{math.floor(100 * probability + 1e-6)}%"
+
+
+def cell(value: object) -> str:
+    if pd.isna(value):
+        return MISSING
+    if isinstance(value, date):
+        return day(value)
+    if isinstance(value, float):
+        return str(np.format_float_positional(value, 4, fractional=False, trim="-"))
+    return str(value)
+
+
+def varying(mixes: pd.DataFrame, settings: Settings) -> list[str]:
+    """Return the columns that tell the mixes apart, and every column of the mix itself."""
+    return [n for n in mixes if mixes[n].nunique() > 1 or settings.field(n).role == "mix"]
+
+
+def curve_steps(curve: pd.DataFrame) -> pd.DataFrame:
+    """Thin a cost curve to a few rows, about evenly spaced in strength."""
+    strength = curve["assured_mpa"]
+    steps = np.linspace(strength.min(), strength.max(), CURVE_STEPS)
+    return curve.iloc[np.unique(strength.searchsorted(steps).clip(max=len(curve) - 1))]
+
+
+def saving_sentence(settings: Settings, made: Designed) -> str:
+    if not (made.saving and made.in_use):
+        return ""
+    parts = []
+    units = {"binder_kg": "kg", "cost": settings.design.currency, "co2_kg": "kg"}
+    for name, what in (("binder_kg", "binder"), ("cost", "cost"), ("co2_kg", "CO₂")):
+        saved, before = made.saving[name], getattr(made.in_use, name)
+        if before > 0:
+            way = "less" if saved >= 0 else "more"
+            parts.append(
+                f"{abs(saved) / before:.0%} {way} {what} ({number(abs(saved))} {units[name]})"
+            )
+    sentence = f"Against the mix in use, per {made.basis}: {', '.join(parts)}."
+    if made.in_use.p_target < made.brief.confidence:
+        sentence += f" The mix in use has only a {chance(made.in_use.p_target)} chance of passing."
+    return sentence
+
+
+def compared(settings: Settings, made: Designed) -> pd.DataFrame:
+    """Return a design's mixes side by side, as text."""
+    named = {"Designed": made.mix, "Strongest": made.strongest, "In use": made.in_use}
+    return pd.DataFrame(
+        {name: _mix_column(settings, made, mix) for name, mix in named.items() if mix}
+    )
+
+
+def _mix_column(settings: Settings, made: Designed, mix: Mix) -> dict[str, str]:
+    per = f"per {made.basis}"
+    amounts = {
+        f"Binder (kg {per})": mix.binder_kg,
+        f"Cost ({settings.design.currency} {per})": mix.cost,
+        f"CO₂ (kg {per})": mix.co2_kg,
+    }
+    return {
+        **{
+            settings.field(name).title + (", held" if name in made.held else ""): cell(value)
+            for name, value in mix.inputs.items()
+        },
+        "Strength in MPa (90% interval)": interval(vars(mix)),
+        "Chance of passing": chance(mix.p_target),
+        **{title: cell(value) for title, value in amounts.items() if pd.notna(value)},
+    }
+
+
+def interval(row: Mapping[str, Any]) -> str:
+    lower, upper = number(row["lower_mpa"]), number(row["upper_mpa"])
+    return f"{number(row['predicted_mpa'])} ({lower} to {upper})"
+
+
+def likely_by(row: Mapping[str, Any]) -> str:
+    if row["likely_date"] or row["likely_age_days"] is None:
+        return day(row["likely_date"])
+    return f"day {row['likely_age_days']:g}"
+
+
+def material(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Return the rows as plain values: a blank is None, and a date has no time."""
+    dates = {name: table[name].dt.date for name in table.select_dtypes("datetime")}
+    cells = table.assign(**dates).astype(object)
+    return list(cells.where(table.notna(), None).to_dict("records"))
+
+
+def query(row: Mapping[str, Any], settings: Settings, target_mpa: float | None) -> dict[str, str]:
+    """Return a row's inputs as they would be typed to predict it."""
+    asked = {name: row.get(name) for name in settings.inputs} | {"target_mpa": target_mpa}
+    return {name: shown(value) for name, value in asked.items() if value is not None}

@@ -1,0 +1,324 @@
+"""Which columns of a table are specimens, at which age and in which unit; and which are means."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from stopewatch.domain.units import Unit
+from stopewatch.sheets.cells.contents import Array, Look, text_of
+from stopewatch.sheets.cells.numbers import rough_numbers, unit_in_cells
+from stopewatch.sheets.cells.words import UNIT_KEYS, key, keys, phrases
+from stopewatch.sheets.columns.quantities import are_same, unit_choices, unit_question, with_unit
+from stopewatch.sheets.context import ReadingContext
+from stopewatch.sheets.headers.lexicon import IGNORE, how_to_map
+from stopewatch.sheets.headers.meaning import LOAD, STRENGTH, Meaning, details, is_another_measure
+from stopewatch.sheets.tables.table import SheetColumn, Table, said
+
+# Real sheets have a few means that were mistyped.
+_MOSTLY = 0.7
+_UNIT_HEADERS = keys("unit|units|uom|unidad|unite|单位")
+_STATES_A_TARGET = re.compile(r"\d ?(?i:[mk]pa|psi|n/mm)")
+_GRADING_LIKE = re.compile(r"d(10|20|25|30|50|60|75|80|90)")
+
+
+@dataclass(frozen=True)
+class Test:
+    """The columns of one age. An age of None is given by each row."""
+
+    age_days: float | None
+    specimens: list[SheetColumn]
+    mean: SheetColumn | None = None
+
+
+def has_own_age(table: Table) -> bool:
+    dates = {column.quantity for column in table.having("cast_date", "test_date", "date")}
+    return bool(table.having("age_days")) or len(dates) >= 2
+
+
+def with_ages(table: Table) -> Table:
+    """Settle what the rest of the header row says about `UCS 28`, `D90` and a bare `Mean`."""
+    has_day_headers = any(
+        re.fullmatch(r"d\d+", key(c.label)) and not _GRADING_LIKE.fullmatch(key(c.label))
+        for c in table.having(STRENGTH)
+    )
+    bare = [c for c in table.having(STRENGTH, LOAD) if said(c).age_days is None]
+    numbers = {said(column).number or 0 for column in bare} - {0}
+    is_counting = numbers <= set(range(1, len(numbers) + 2))
+    are_ages = not is_counting and (max(numbers) >= 7 or not has_own_age(table))
+    columns: list[SheetColumn] = []
+    for column in table.columns:
+        meaning = column.meaning
+        if (
+            meaning
+            and meaning.is_implied
+            and meaning.rank
+            and is_counting
+            and meaning.age_days in numbers
+        ):
+            # `Age 2` beside `UCS 2` is that specimen's age.
+            column = replace(column, meaning=Meaning("age_days", number=meaning.age_days))
+        elif (
+            meaning
+            and not (meaning.unit or meaning.is_mapped)
+            and _GRADING_LIKE.fullmatch(key(column.label))
+        ):
+            if has_day_headers:
+                age = float(key(column.label)[1:])
+                column = replace(column, meaning=Meaning(STRENGTH, age_days=age, is_implied=True))
+            elif column.quantity == STRENGTH:
+                column = replace(column, meaning=None)
+        elif meaning and column.quantity in (STRENGTH, LOAD) and meaning.age_days is None:
+            left = columns[-1] if columns and columns[-1].quantity == column.quantity else None
+            if are_ages and meaning.number is not None:
+                column = column.amended(age_days=meaning.number, number=None)
+            elif left and (meaning.statistic or column.heading.is_blank):
+                column = column.amended(age_days=said(left).age_days)
+            elif meaning.statistic and meaning.is_implied and not meaning.unit:
+                column = replace(column, meaning=None)
+        columns.append(column)
+    return replace(table, columns=columns)
+
+
+def age_in_titles(table: Table) -> float | None:
+    """A sheet or a block per age, such as `28 days`, needs no age column."""
+    titles = [title for title in table.titles if not _STATES_A_TARGET.search(title)]
+    ages = {details(text).age_days for text in (table.grid.sheet, *titles)} - {None}
+    return ages.pop() if len(ages) == 1 else None
+
+
+def find_tests(table: Table, context: ReadingContext, *, can_use_loads: bool) -> list[Test]:
+    columns = [c for c in table.having(STRENGTH) if said(c).statistic != "spread"]
+    columns = _one_layout(table, _with_unit_column(table, columns, context), context)
+    columns = _plainest(table, columns, context)
+    loads = [with_unit(c, context) for c in table.having(LOAD) if not said(c).statistic]
+    by_age: dict[float | None, list[SheetColumn]] = defaultdict(list)
+    for column in columns:
+        by_age[said(column).age_days].append(column)
+    tests = {age: _test(table, age, group, context) for age, group in by_age.items()}
+    for age in dict.fromkeys(said(load).age_days for load in loads):
+        test = tests.get(age)
+        is_only_mean = test and all(said(c).statistic for c in test.specimens)
+        if (test is None and (age is not None or not columns)) or (is_only_mean and can_use_loads):
+            own = [load for load in loads if said(load).age_days == age]
+            tests[age] = Test(age, own, test.specimens[0] if test and len(own) > 1 else None)
+    _object_to_headless(table, context)
+    found = sorted(tests.values(), key=lambda test: test.age_days or 0)
+    if any(said(column).number for column in table.having("age_days")):
+        found = [Test(None, [column]) for test in found for column in test.specimens]
+    return _with_units(table, found, context)
+
+
+def _with_unit_column(
+    table: Table, columns: list[SheetColumn], context: ReadingContext
+) -> list[SheetColumn]:
+    """A LIMS export gives the unit in a column of its own."""
+    for column in table.columns:
+        units = (
+            {UNIT_KEYS.get(key(text_of(cell))) for cell in column.cells.filled()}
+            if key(column.label) in _UNIT_HEADERS
+            else set()
+        )
+        if (
+            not any(unit and unit.dimension == "stress" for unit in units)
+            or column.quantity == IGNORE
+        ):
+            continue
+        if len(units | ({said(c).unit for c in columns} - {None})) > 1:
+            context.object(
+                f"Column {column.label!r} gives several units, or another than the header. Put "
+                "the rows of each unit in a sheet of their own, with that unit in the header."
+            )
+        return [c.amended(unit=said(c).unit or next(iter(units))) for c in columns]
+    return columns
+
+
+def _is_faint(column: SheetColumn) -> bool:
+    return said(column).is_implied and not said(column).unit
+
+
+def _one_layout(
+    table: Table, columns: list[SheetColumn], context: ReadingContext
+) -> list[SheetColumn]:
+    """Ages come from the headers or from the rows, never from both."""
+    aged = [column for column in columns if said(column).age_days is not None]
+    plain = [column for column in columns if column not in aged]
+    if not aged or not plain:
+        return columns
+    if all(_is_faint(c) or said(c).statistic or said(c).is_loose for c in plain):
+        return aged
+    if has_own_age(table) and all(map(_is_faint, aged)):
+        return plain
+    context.object(
+        f"Column {aged[0].label!r} names an age but {plain[0].label!r} does not, so one may repeat "
+        "the other. Say which to leave out. " + how_to_map(aged[0].label, IGNORE)
+    )
+    return plain
+
+
+def _plainest(
+    table: Table, columns: list[SheetColumn], context: ReadingContext
+) -> list[SheetColumn]:
+    """An unknown word may make a strength a target or a forecast, so it counts only on its own."""
+    # Whoever said that `7d` is a strength has said so of the `28d` beside it.
+    is_told = any(said(column).is_mapped for column in columns)
+    loose = [c for c in columns if said(c).is_loose and not (is_told and said(c).is_implied)]
+    firm = [column for column in columns if column not in loose]
+    if all(map(_is_faint, firm)):
+        for column in (column for column in loose if not said(column).is_implied):
+            context.note(table, f"{column.label!r} was read as the strength.")
+        return columns
+    for column in loose:
+        has_only_it = rough_numbers(column.cells) > 0
+        for other in firm:
+            is_alike = said(other).statistic in ("", said(column).statistic)
+            if is_alike and said(other).age_days == said(column).age_days:
+                has_only_it &= other.cells.looks[other.cells.codes] <= Look.MISSING
+        if has_only_it.any():
+            context.object(
+                f"Column {column.label!r} has figures that no plainer strength column has, as in "
+                f"row {table.rows[has_only_it][0]}. Say whether they were measured. "
+                + how_to_map(column.label, IGNORE, *unit_choices(STRENGTH))
+            )
+        context.note(table, f"{column.label!r} was left unused beside plainer ones.")
+    return firm
+
+
+def _test(
+    table: Table, age: float | None, columns: list[SheetColumn], context: ReadingContext
+) -> Test:
+    means = [column for column in columns if said(column).statistic]
+    numbered = [c for c in columns if c not in means and said(c).number is not None]
+    plain = _without_repeats([c for c in columns if c not in means + numbered], context)
+    numbers = sorted({said(column).number or 0 for column in numbered})
+    numbered = [
+        column
+        for number in numbers
+        for column in _without_repeats([c for c in numbered if said(c).number == number], context)
+    ]
+    if numbered and (plain or means):
+        summary = (plain or means)[0]
+        is_first_of_them = plain and (1 not in numbers or numbered[0].label == f"{summary.label}.1")
+        is_their_mean = _is_mean(summary, numbered)
+        if all(map(_is_faint, numbered)) and not is_their_mean:
+            # `Cube 1` to `Cube 3` may as well be masses or loads.
+            numbered = []
+        elif is_first_of_them:
+            numbered, plain = plain + numbered, []
+        elif plain and not is_their_mean:
+            context.object(
+                f"Column {summary.label!r} is not the mean of the numbered columns beside it. "
+                "If it is one more specimen, number its header too; if not, leave it out. "
+                + how_to_map(summary.label, IGNORE)
+            )
+        elif is_their_mean and said(summary).unit:
+            numbered = [c.amended(unit=said(c).unit or said(summary).unit) for c in numbered]
+    if numbered:
+        return Test(age, numbered, (plain + means)[0] if plain or means else None)
+    if len(plain) > 2 and len(table.rows) > 1 and _ends_in_its_mean(plain):
+        return Test(age, plain[:-1], plain[-1])
+    if plain:
+        return Test(age, plain, means[0] if means and len(plain) > 1 else None)
+    return Test(age, _without_repeats(means, context))
+
+
+def _figures(column: SheetColumn, *, is_scaled: bool) -> Array:
+    unit = said(column).unit
+    return rough_numbers(column.cells) * (unit.size if unit and is_scaled else 1)
+
+
+def _is_mean(
+    summary: SheetColumn, specimens: list[SheetColumn], share: float = _MOSTLY, within: float = 0.03
+) -> bool:
+    is_scaled = all(said(column).unit for column in (summary, *specimens))
+    figures = pd.DataFrame([_figures(column, is_scaled=is_scaled) for column in specimens])
+    stated = _figures(summary, is_scaled=is_scaled)
+    # A sheet's formula may give 0 until its specimens are broken.
+    stated = np.where(stated > 0, stated, np.nan)
+    return are_same(stated, figures.mean().to_numpy(), share, within) or (
+        share < 1 and are_same(stated, figures.median().to_numpy(), share, within)
+    )
+
+
+def _ends_in_its_mean(columns: list[SheetColumn]) -> bool:
+    """Under one merged heading, the last column may be the mean of the others."""
+    first, second = (rough_numbers(column.cells) for column in columns[:2])
+    return _is_mean(columns[-1], columns[:-1], 1.0, 0.003) and not are_same(first, second, within=0)
+
+
+def _without_repeats(columns: list[SheetColumn], context: ReadingContext) -> list[SheetColumn]:
+    """Columns for one specimen are replicates if they share a header, else one result twice."""
+    mapped = [column for column in columns if said(column).is_mapped]
+    named = [column for column in columns if not _is_faint(column)]
+    blanks = [column for column in mapped if column.heading.is_blank]
+    columns = columns if blanks == mapped and blanks else mapped or named or columns
+    first = [c for c in columns if key(c.label) == key(columns[0].label) or c in blanks]
+    others = [column for column in columns if column not in first]
+    if all(said(column).unit == said(columns[0]).unit for column in columns) and mapped:
+        return columns
+    for other in others:
+        is_scaled = bool(said(other).unit and said(first[0]).unit)
+        figures = _figures(other, is_scaled=is_scaled)
+        twins = (_figures(column, is_scaled=is_scaled) for column in first)
+        if not any(
+            are_same(figures, twin, _MOSTLY) and not (np.isnan(twin) & (figures > 0)).any()
+            for twin in twins
+        ):
+            context.object(
+                f"Columns {first[0].label!r} and {other.label!r} both look like the strength, and "
+                "they differ. If they are replicates, number their headers; if not, leave one "
+                "out. " + how_to_map(other.label, IGNORE)
+            )
+    return first
+
+
+def _object_to_headless(table: Table, context: ReadingContext) -> None:
+    for left, column in zip(table.columns, table.columns[1:], strict=False):
+        is_headless = column.heading.is_blank and not column.meaning
+        is_beside = left.quantity == STRENGTH and column.heading.index == left.heading.index + 1
+        if is_headless and is_beside:
+            n_left, n_own = (
+                (c.cells.looks[c.cells.codes] == Look.NUMBER).sum() for c in (left, column)
+            )
+            if n_own > n_left / 2:
+                context.object(
+                    f"There are figures but no header in {column.label}, so it may be a "
+                    f"replicate of {left.label!r}. Give it a header, or say what it is. "
+                    + how_to_map(column.label, *unit_choices(STRENGTH), IGNORE)
+                )
+
+
+def _with_units(table: Table, tests: list[Test], context: ReadingContext) -> list[Test]:
+    """A strength with no unit takes that of its fellows or of the title, and is never guessed."""
+    strengths = [c for test in tests for c in test.specimens if c.quantity == STRENGTH]
+    stated = {said(column).unit for column in strengths} - {None}
+    shared = next(iter(stated)) if len(stated) == 1 else None if stated else _unit_in_titles(table)
+
+    def settled(column: SheetColumn, fellow: Unit | None) -> SheetColumn:
+        if column.quantity == STRENGTH and not said(column).unit:
+            column = column.amended(unit=unit_in_cells(column.cells) or fellow)
+        return with_unit(column, context)
+
+    done = []
+    for test in tests:
+        specimens = [settled(column, shared) for column in test.specimens]
+        unit = said(specimens[0]).unit if specimens[0].quantity == STRENGTH else None
+        mean = settled(test.mean, unit) if test.mean else None
+        done.append(Test(test.age_days, specimens, mean if mean and said(mean).unit else None))
+    lacking = [c for test in done for c in test.specimens if not said(c).unit]
+    if lacking:
+        context.object(unit_question(lacking))
+    return done
+
+
+def _unit_in_titles(table: Table) -> Unit | None:
+    units = {
+        UNIT_KEYS[phrase]
+        for title in table.titles
+        if not is_another_measure(title) and not _STATES_A_TARGET.search(title)
+        for phrase in phrases(title) & UNIT_KEYS.keys()
+        if UNIT_KEYS[phrase].dimension == "stress"
+    }
+    return units.pop() if len(units) == 1 else None

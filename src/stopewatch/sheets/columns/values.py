@@ -1,0 +1,266 @@
+"""One table, long or wide, as one row per strength value."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.vocabulary import FIELDS, RESERVED, Field
+from stopewatch.sheets.cells.breaks import says_too_soft
+from stopewatch.sheets.cells.contents import Array, label_of, text_of
+from stopewatch.sheets.cells.dates import complete_times
+from stopewatch.sheets.cells.numbers import read_numbers
+from stopewatch.sheets.cells.words import key, keys, listed
+from stopewatch.sheets.columns.quantities import settle
+from stopewatch.sheets.columns.records import (
+    Record,
+    absent_message,
+    as_frame,
+    enter,
+    read_records,
+    with_site_mix,
+)
+from stopewatch.sheets.columns.specimens import read_specimen
+from stopewatch.sheets.columns.strengths import Test, age_in_titles, find_tests, has_own_age
+from stopewatch.sheets.context import LAYOUTS, ReadingContext
+from stopewatch.sheets.headers.lexicon import IGNORE, how_to_map
+from stopewatch.sheets.headers.meaning import LOAD, STRENGTH, is_another_test, is_export
+from stopewatch.sheets.tables.table import SheetColumn, Table, said
+
+_SIZES = ("area_mm2", "diameter_mm", "side_mm")
+# A formula of test date less cast date gives 0, or minus the cast date, until both are filled in.
+_FORMULA_AGE_DAYS = -20_000
+_TEST_KIND_HEADERS = keys(
+    "test|test type|type of test|test method|method|analyte|parameter|ensayo|tipo de ensayo|essai|"
+    "type d'essai|试验类型|试验项目|检测项目"
+)
+
+
+def read_values(table: Table, context: ReadingContext) -> tuple[pd.DataFrame, list[str]]:
+    """Return the values frame and the headers that were left unused."""
+    is_wide = any(said(c).age_days is not None for c in table.having(STRENGTH, LOAD))
+    if not (is_wide or has_own_age(table) or _is_press_log(table, context)):
+        table = _with_title_age(table, context)
+    _refuse_other_tests(table)
+    settled = settle(table, context)
+    reading = context.settings.reading
+    has_size = bool(
+        reading.diameter_mm or reading.side_mm or any(f.name in _SIZES for _, f in settled)
+    )
+    tests = find_tests(table, context, can_use_loads=has_size)
+    settled = _that_apply(table, settled, tests, context)
+    context.raise_objections(table)
+    records = read_records(table, settled, context)
+    context.raise_objections(table)
+
+    used = [c for test in tests for c in (*test.specimens, test.mean) if c]
+    taken = {c.heading.index for c in (*used, *(record.column for record in records))}
+    unused = [column for column in table.columns if column.heading.index not in taken]
+    is_own_export = is_export([column.label for column in table.columns])
+    unused = [column for column in unused if not (is_own_export and column.label in RESERVED)]
+    extras = _extras(unused, context)
+    for record in records:
+        enter(record, context)
+    parts = [
+        part
+        for test in tests
+        for part in _breaks(table, test, records, _remarked_soft(table, unused, tests), context)
+    ]
+    frame = pd.concat(parts).sort_index(kind="stable")
+    frame = frame.join(as_frame(extras, len(table.rows))).reset_index(drop=True)
+    frame, absent = with_site_mix(complete_times(frame), context)
+    has_mix = any(record.field.role == "mix" for record in records)
+    # Breaks of samples that are already registered need only their ids.
+    if absent and not is_own_export and (has_mix or "sample_id" not in frame):
+        raise StopewatchError(f"{table.place}: {absent_message(table, absent, context)}")
+    if not context.settings.fields:
+        _advise_on_a_first_file(table, frame, records, context)
+    frame["age_days"] = frame.get("age_days", math.nan)
+    has_age = (frame["age_days"] > _FORMULA_AGE_DAYS) & (frame["age_days"] != 0)
+    is_undated = (frame["state"] == "pending") & ~has_age
+    if is_undated.any():
+        rows = listed([str(row) for row in frame["source_row"][is_undated].unique()])
+        context.note(table, f"Not read, having neither a strength nor an age: row {rows}.")
+    return frame[~is_undated], [
+        c.label for c in unused if not c.heading.is_blank or c.label in extras
+    ]
+
+
+def _advise_on_a_first_file(
+    table: Table, frame: pd.DataFrame, records: list[Record], context: ReadingContext
+) -> None:
+    """Point out what reads correctly but would make a poor model."""
+    names = {record.field.name: record for record in records}
+    mix = [name for name, record in names.items() if record.field.role == "mix"]
+    if set(mix) <= {"solids_pct"} and not context.questions:
+        context.note(
+            table, "No column was understood as the binder dose, which strength depends on most."
+        )
+    # Ids that number specimens would put one batch on both sides of a model's folds.
+    ids = names.get("sample_id")
+    if not ids or not said(ids.column).rank or not mix or "cast_date" not in names:
+        return
+    if frame["sample_id"].is_unique and frame.duplicated([*mix, "cast_date"]).mean() >= 0.5:
+        context.note(
+            table,
+            f"No two rows share their {ids.column.label!r}, so each counts as a batch of its own. "
+            f"If it numbers the specimens instead: {how_to_map(ids.column.label, 'specimen_id')}",
+        )
+
+
+def _is_press_log(table: Table, context: ReadingContext) -> bool:
+    """The sample and the test date give the age, where the record has the cast date."""
+    is_log = table.having("sample_id") and table.having("test_date") and not age_in_titles(table)
+    return bool(is_log) and "cast_date" in context.settings.fields
+
+
+def _refuse_other_tests(table: Table) -> None:
+    """A lab's register may list its tensile tests in the same strength column."""
+    for column in table.columns:
+        if key(column.label) in _TEST_KIND_HEADERS and not column.meaning:
+            for cell in column.cells.filled():
+                if is_another_test(text_of(cell)):
+                    raise column.cells.refusal(
+                        cell,
+                        "is not a compression test. Move such rows to a file of their own. If they "
+                        f"are compressive strengths: {how_to_map(column.label, IGNORE)}",
+                    )
+
+
+def _with_title_age(table: Table, context: ReadingContext) -> Table:
+    age = age_in_titles(table)
+    if age is None:
+        likely = [c.label for c in table.columns if not c.meaning and "time" in c.label.lower()]
+        context.object(
+            f"There is no age column (age_days) in row {table.header_row}, nor both a cast and a "
+            "test date. Add one, or say which header it is. "
+            f"{how_to_map(likely[0] if likely else 'HEADER', 'age_days')} {LAYOUTS}"
+        )
+        if not likely:
+            # What may not be a table at all would only raise more questions.
+            context.raise_objections(table)
+        return table
+    context.note(table, f"The age, {age:g} days, was taken from the title or the sheet's name.")
+    columns = [
+        replace(c, meaning=replace(said(c), age_days=age)) if c.quantity in (STRENGTH, LOAD) else c
+        for c in table.columns
+    ]
+    return replace(table, columns=columns)
+
+
+def _that_apply(
+    table: Table,
+    settled: list[tuple[SheetColumn, Field]],
+    tests: list[Test],
+    context: ReadingContext,
+) -> list[tuple[SheetColumn, Field]]:
+    """Drop what cannot be tied to a break, such as one test date for a row with several ages."""
+    scopes = [(test.age_days, said(column).number) for test in tests for column in test.specimens]
+    names = [field.name for _, field in settled]
+    kept = []
+    for column, field in settled:
+        age, number = said(column).age_days, said(column).number
+        if field.name == "target_mpa" and names.count("target_mpa") == 1:
+            column, age = replace(column, meaning=replace(said(column), age_days=None)), None
+        covered = [
+            scope for scope in scopes if age in (None, scope[0]) and number in (None, scope[1])
+        ]
+        if (
+            field.name == "specimen_id"
+            and len(covered) > 1
+            and "sample_id" not in names
+            and age is None
+        ):
+            context.note(table, f"{column.label!r} names several specimens, so it is their sample.")
+            field = FIELDS["sample_id"]
+        is_per_specimen = field.name in ("specimen_id", LOAD)
+        is_per_age = field.name in ("age_days", "test_date")
+        n_things = (
+            len(covered) if is_per_specimen else len({a for a, _ in covered}) if is_per_age else 1
+        )
+        if covered and n_things == 1:
+            kept.append((column, field))
+    return kept
+
+
+def _extras(unused: list[SheetColumn], context: ReadingContext) -> dict[str, Array]:
+    """Keep undeclared columns as text, under headers that no other column has."""
+    extras: dict[str, Array] = {}
+    for column in unused:
+        if column.quantity != IGNORE and not column.heading.is_blank:
+            name, n = column.label, 1
+            while name in extras or name in (*FIELDS, *RESERVED, *context.settings.fields):
+                n += 1
+                name = f"{column.label} ({n})"
+            extras[name] = column.cells.each(label_of)
+    return extras
+
+
+def _remarked_soft(table: Table, unused: list[SheetColumn], tests: list[Test]) -> Array:
+    """In a wide row, a remark does not say which age it is about."""
+    remarks = [column.cells.words(says_too_soft) for column in unused if len(tests) == 1]
+    return np.asarray(np.any([np.zeros(len(table.rows), dtype=bool), *remarks], axis=0))
+
+
+def _breaks(
+    table: Table, test: Test, records: list[Record], is_remarked: Array, context: ReadingContext
+) -> Iterator[pd.DataFrame]:
+    """Yield each specimen column's values, indexed by their row's position in the table."""
+    specimens = []
+    for column in test.specimens:
+        scopes = [(a, n) for a in (None, test.age_days) for n in (None, said(column).number)]
+        own = {r.field.name: r for scope in scopes for r in records if r.scope == scope}
+        about = {name: record.values for name, record in own.items()}
+        if test.age_days is not None:
+            _check_age(table, column, about.get("age_days"))
+            about["age_days"] = np.full(len(table.rows), test.age_days)
+        load = own[LOAD].column if LOAD in own else None
+        specimens.append((column, about, *read_specimen(table, column, load, about, context)))
+    is_blank = np.all([np.isnan(mpa) & ~soft & ~lost for *_, mpa, soft, lost in specimens], axis=0)
+    mean = _mean(test, context) if test.mean else None
+
+    for position, (column, about, mpa, is_soft, is_lost) in enumerate(specimens):
+        is_soft = is_soft | (is_remarked & (mpa == 0))
+        source = np.full(len(mpa), column.label, dtype=object)
+        is_kept = ~np.isnan(mpa) | is_soft
+        if position == 0:
+            is_kept |= is_blank
+            is_soft = is_soft | (is_blank & is_remarked)
+        if position == 0 and test.mean and mean is not None and (is_blank & (mean > 0)).any():
+            context.note(table, f"Where only {test.mean.label!r} is filled in, it is the value.")
+            mpa = np.where(is_blank, mean, mpa)
+            source[is_blank & (mean > 0)] = test.mean.label
+        if is_lost.any():
+            rows = listed([str(row) for row in table.rows[is_lost]])
+            context.note(
+                table, f"{column.label!r} has no value, being lost or untested, in row {rows}."
+            )
+        state = np.where(is_soft, "too_soft", np.where(np.isnan(mpa), "pending", "measured"))
+        arrays = about | {STRENGTH: np.where(is_soft, np.nan, mpa), "state": state.astype(object)}
+        arrays |= {} if mean is None else {"stated_mean_mpa": mean}
+        arrays["source_sheet"] = np.full(len(mpa), table.grid.sheet, dtype=object)
+        arrays |= {"source_row": table.rows, "source_column": source}
+        yield as_frame(arrays, len(mpa))[is_kept]
+
+
+def _mean(test: Test, context: ReadingContext) -> Array:
+    assert test.mean
+    cells = test.mean.cells
+    # Words in a column that is only a cross-check are no reason to refuse the file.
+    cells = cells.without(cells.words(lambda _: True))
+    context.columns[test.mean.label] = "stated_mean_mpa"
+    mean = read_numbers(cells, FIELDS[STRENGTH], said(test.mean).unit, context.notation)
+    return np.where(mean > 0, mean, np.nan)
+
+
+def _check_age(table: Table, column: SheetColumn, ages: Array | None) -> None:
+    expected = said(column).age_days or 0
+    if ages is not None and (differs := np.abs(ages - expected) > 0).any():
+        raise StopewatchError(
+            f"{table.place}, row {table.rows[differs][0]}: the age is {ages[differs][0]:g} days, "
+            f"but the header {column.label!r} says {expected:g}. Take the age out of that header, "
+            "or leave out the age column. " + how_to_map(table.having("age_days")[0].label, IGNORE)
+        )

@@ -1,0 +1,1 @@
+"""Step 4: where the tables are on a sheet, and which rows are data."""

@@ -1,0 +1,1 @@
+"""The clock, files, locks and progress line of the machine that runs the site."""

@@ -1,0 +1,1 @@
+"""The database file itself: connections, rows, large contents and backups."""

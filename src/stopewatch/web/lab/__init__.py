@@ -1,0 +1,1 @@
+"""The lab's pages: due breaks, entry, uploads and results."""

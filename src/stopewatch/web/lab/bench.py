@@ -1,0 +1,169 @@
+"""The lab's day: what is due, registering a sample, and entering its breaks."""
+
+import secrets
+
+from fastapi import APIRouter
+from fastapi.responses import Response
+
+from stopewatch import warehouse
+from stopewatch.actions.ingest import entry, review
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.system.clock import utc_now
+from stopewatch.warehouse import Row, search
+from stopewatch.web.lab import specimens
+from stopewatch.web.lab.specimens import Columns
+from stopewatch.web.visit import QA, Lab, Viewer, Visit, found
+
+router = APIRouter()
+
+DAYS_AHEAD = 7
+OFFERED = 12
+
+
+@router.get("/lab")
+def due(visit: Viewer) -> Response:
+    today = visit.site.today()
+    with warehouse.reading(visit.site.database) as db:
+        rows, counts = search.due(db, today, **visit.paging), search.due_counts(db, today)
+        upcoming = search.upcoming(db, today, days=DAYS_AHEAD)
+        unchecked = search.waiting_since(db, utc_now())
+    return visit.page(
+        "lab_due.html", unchecked=unchecked, due=rows, counts=counts, upcoming=upcoming, today=today
+    )
+
+
+@router.post("/lab")
+def cancel_overdue(visit: QA) -> Response:
+    """An old workbook can bring hundreds of blank breaks that will never be made."""
+    form, record = visit.form, visit.on_record()
+    before = form.day("before", required=True)
+    if before and before > visit.site.today():
+        form.errors["before"] = "This is in the future."
+    with form.refusals():
+        if before and form.ok:
+            with warehouse.reading(visit.site.database) as db:
+                value_ids = search.due_before(db, before)
+            if not value_ids:
+                raise StopewatchError(f"No break was due before {before}.")
+            review.reject(visit.site, value_ids, **record)
+            visit.server.wake()
+            return visit.redirect("/lab", f"The breaks due before {before} are cancelled.")
+    return due(visit)
+
+
+@router.api_route("/lab/register", methods=["GET", "POST"])
+def register(visit: Lab) -> Response:
+    site, form = visit.site, visit.form
+    sample_id = form.text("sample_id")
+    with warehouse.reading(site.database) as db:
+        newest = search.newest_value(db)
+        namesakes = search.samples_named(db, sample_id) if sample_id else []
+        resent = search.file_with_key(db, _key(visit)) if visit.posted else None
+    last = specimens.sample_cells(site, newest) if newest else {}
+    columns = Columns.of(site, last=last)
+    if visit.posted:
+        sample = specimens.read_sample(form, columns, site.today())
+        ages = specimens.read_planned_ages(form, site)
+        if not resent and any(other["cast_date"] == sample.get("cast_date") for other in namesakes):
+            form.errors["sample_id"] = "This sample is already registered."
+        if saved := _save(visit, [sample | {"age_days": age, "ucs_mpa": None} for age in ages]):
+            return saved
+    return _form_page(visit, "lab_register.html", columns, last=last)
+
+
+@router.get("/lab/breaks")
+def choose_sample(visit: Lab) -> Response:
+    site, name = visit.site, visit.form.text("name")
+    with warehouse.reading(site.database) as db:
+        matches = search.samples_named(db, name) if name else []
+        waiting = search.due(db, site.today(), limit=OFFERED, offset=0)
+        unchecked = search.waiting_since(db, utc_now())
+    if len(matches) == 1:
+        return visit.redirect("/lab/breaks/sample" + visit.link(key=matches[0]["sample_key"]))
+    if not waiting and not name and "sample_id" not in site.settings.fields:
+        return visit.redirect("/lab/breaks/new")
+    if name and not matches:
+        visit.form.errors["name"] = (
+            "No sample has this id. A new one takes a few seconds to appear."
+        )
+    return visit.page("lab_choose.html", matches=matches, due=waiting, unchecked=unchecked)
+
+
+@router.api_route("/lab/breaks/sample", methods=["GET", "POST"])
+def breaks_of_a_sample(visit: Lab, key: str) -> Response:
+    site = visit.site
+    with warehouse.reading(site.database) as db:
+        values = [row for row in search.sample(db, key) if row["status"] != "rejected"]
+    record = min(values, key=lambda row: row["status"] != "accepted", default=None)
+    sample = specimens.sample_cells(site, found(record, "sample"))
+    columns = Columns.of(site, known=sample)
+    if visit.posted:
+        rows = specimens.read_breaks(visit.form, columns, sample, site.today())
+        if saved := _save(visit, rows, is_new=False):
+            return saved
+    return _form_page(
+        visit,
+        "lab_breaks.html",
+        columns,
+        sample=sample,
+        values=values,
+        last={},
+        planned=specimens.next_planned(values, site.today()),
+    )
+
+
+@router.api_route("/lab/breaks/new", methods=["GET", "POST"])
+def breaks_of_a_new_sample(visit: Lab) -> Response:
+    site, form = visit.site, visit.form
+    with warehouse.reading(site.database) as db:
+        newest = search.newest_value(db)
+    last = specimens.sample_cells(site, newest) if newest else {}
+    columns = Columns.of(site, last=last)
+    if visit.posted:
+        sample = specimens.read_sample(form, columns, site.today())
+        if saved := _save(visit, specimens.read_breaks(form, columns, sample, site.today())):
+            return saved
+    return _form_page(
+        visit, "lab_breaks.html", columns, sample=None, values=[], last=last, planned=[]
+    )
+
+
+def _save(visit: Visit, rows: list[Row], *, is_new: bool = True) -> Response | None:
+    who, key, form = visit.who(), _key(visit), visit.form
+    # The reader wants every input's column, also where this sample leaves one blank.
+    rows = [dict.fromkeys(visit.site.settings.inputs) | row for row in rows]
+    with form.refusals():
+        try:
+            if form.ok:
+                # A stored sample's cells have been through the reader already.
+                content = entry.checked_file(visit.site, rows) if is_new else entry.as_file(rows)
+                receipt = entry.submit(visit.site, content, key=key, who=who, channel="form")
+                visit.server.wake()
+                again = "This had already been saved, and is stored once." * receipt.repeated
+                return visit.redirect(f"/entries/{receipt.file_id}", again)
+        except entry.KeyReused as reused:
+            del form.typed["entry_key"]
+            form.problem = (
+                f"This form was already saved, with other values, as entry {reused.file_id}. "
+                "Save again only if these are further specimens: QA corrects a slip."
+            )
+    return None
+
+
+def _key(visit: Visit) -> str:
+    """Each showing of a form has its own key, which tells a second click from a second specimen."""
+    return "form:" + visit.form.text("entry_key", required=True)
+
+
+def _form_page(visit: Visit, template: str, columns: Columns, **values: object) -> Response:
+    return visit.page(
+        template,
+        None,
+        columns=columns,
+        entry_key=visit.form.typed.get("entry_key") or secrets.token_urlsafe(16),
+        specimens=specimens.SPECIMENS,
+        usual_specimens=specimens.USUAL_SPECIMENS,
+        more_specimens=specimens.uses_further_rows(visit.form),
+        today=visit.site.today(),
+        **values,
+    )

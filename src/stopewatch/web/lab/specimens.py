@@ -1,0 +1,171 @@
+"""The lab's forms, built from the site's columns, and the rows that they make."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date
+
+from stopewatch.actions.ingest.entry import TOO_SOFT
+from stopewatch.domain.site import Site
+from stopewatch.domain.vocabulary import FIELDS, Field
+from stopewatch.warehouse import Row
+from stopewatch.web.forms import Form
+
+SPECIMENS = 6
+USUAL_SPECIMENS = 3
+_OF_A_SPECIMEN = ("specimen_id", "peak_load_kn", "ucs_mpa")
+_OF_A_TEST = (
+    "test_date",
+    "age_days",
+    "operator",
+    "diameter_mm",
+    "side_mm",
+    "height_mm",
+    "area_mm2",
+)
+_SIZES = ("diameter_mm", "side_mm", "area_mm2")
+_GROUPS = {
+    "Sample": ("identity", "time", "specification"),
+    "Mix": ("mix",),
+    "Materials": ("material",),
+    "Curing and other": ("condition", "fresh", "result", "other"),
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The site's columns, by whether they describe a sample, one test of it, or one specimen."""
+
+    sample: list[Field]
+    test: list[Field]
+    specimen: list[Field]
+    required: set[str]
+
+    @classmethod
+    def of(cls, site: Site, *, known: Row | None = None, last: Row | None = None) -> "Columns":
+        """`known` holds the cells of a stored sample, and `last` those of the newest one."""
+        declared = site.settings.fields
+        # A registered sample must be found again, and every break has a strength.
+        fields = {name: FIELDS[name] for name in ("sample_id", "age_days", "ucs_mpa")} | declared
+        if "cast_date" in fields or "test_date" in fields:
+            fields = {
+                name: FIELDS[name] for name in ("sample_id", "cast_date", "test_date")
+            } | fields
+        if "peak_load_kn" in fields and not set(_SIZES) & set(fields):
+            size = "side_mm" if site.settings.reading.side_mm else "diameter_mm"
+            fields[size] = FIELDS[size]
+        dated = "cast_date" in (fields if known is None else known)
+        # Any two of cast date, test date and age give the third.
+        fields.pop("age_days" if dated else "test_date", None)
+        sample = [f for name, f in fields.items() if name not in (*_OF_A_SPECIMEN, *_OF_A_TEST)]
+        required = {"cast_date", "test_date", "age_days"} | ({"sample_id"} & set(declared))
+        # Sites differ in what they always record, and a dose left blank by mistake teaches nothing.
+        required |= {f.name for f in sample if f.role == "mix" and f.name in (last or ())}
+        return cls(
+            [] if known is not None else sample,
+            [fields[name] for name in _OF_A_TEST if name in fields],
+            [fields[name] for name in _OF_A_SPECIMEN if name in fields],
+            required,
+        )
+
+    @property
+    def groups(self) -> dict[str, list[Field]]:
+        found = {
+            name: [f for f in self.sample if f.role in roles] for name, roles in _GROUPS.items()
+        }
+        return {name: fields for name, fields in found.items() if fields}
+
+
+def sample_cells(site: Site, record: Row) -> Row:
+    """Return what a stored value says about its sample, which its other breaks share."""
+    cells = record | record["attributes"]
+    shared = [f for f in Columns.of(site).sample if f.role != "other" or f.is_input]
+    return {f.name: cells[f.name] for f in shared if cells.get(f.name) is not None}
+
+
+def next_planned(values: list[Row], today: date) -> list[Row]:
+    """Return a sample's pending specimens of the one age that falls due nearest to today."""
+    pending = [row for row in values if row["state"] == "pending" and row["age_days"] is not None]
+
+    def distance(row: Row) -> float:
+        age_today = (today - row["cast_date"]).days if row["cast_date"] else 0
+        return float(abs(row["age_days"] - age_today))
+
+    nearest = min(pending, key=distance, default={})
+    return [row for row in pending if row["age_days"] == nearest["age_days"]]
+
+
+def uses_further_rows(form: Form) -> bool:
+    further = tuple(f"-{number}" for number in range(USUAL_SPECIMENS + 1, SPECIMENS + 1))
+    return any(text for name, text in form.typed.items() if name.endswith(further))
+
+
+def read_sample(form: Form, columns: Columns, today: date) -> Row:
+    cells = _read(form, columns.sample, columns.required, today)
+    mix = [field.name for field in columns.sample if field.role == "mix"]
+    if mix and not any(name in cells for name in mix):
+        form.errors.setdefault(mix[0], "Give the mix.")
+    return cells
+
+
+def read_planned_ages(form: Form, site: Site) -> list[float]:
+    typed = [*form.ticked("ages"), *form.text("other_ages").replace(", ", " ").split()]
+    age = site.settings.field("age_days")
+    ages = set()
+    for text in typed:
+        try:
+            ages.add(days := float(text))
+        except ValueError:
+            days = -1
+        if not 0 < days <= (age.high or days):
+            form.errors["other_ages"] = "Give ages in days, such as 3, 56."
+    if not typed:
+        form.errors["other_ages"] = "Tick or type at least one age."
+    return sorted(ages)
+
+
+def read_breaks(form: Form, columns: Columns, sample: Row, today: date) -> list[Row]:
+    """Return one whole row for each specimen that was filled in."""
+    test = sample | _read(form, columns.test, columns.required, today)
+    if "test_date" in test and test["test_date"] < test.get("cast_date", date.min):
+        form.errors["test_date"] = f"This is before the sample was cast, on {test['cast_date']}."
+    rows = [
+        test | specimen
+        for number in range(1, SPECIMENS + 1)
+        if (specimen := _read_specimen(form, columns, number))
+    ]
+    if not rows:
+        form.errors.setdefault("ucs_mpa-1", "Give at least one result.")
+    if any("peak_load_kn" in row for row in rows) and not set(_SIZES) & set(test):
+        size = next(field.name for field in columns.test if field.name in _SIZES)
+        form.errors.setdefault(size, "A load needs the specimen's size.")
+    return rows
+
+
+def _read_specimen(form: Form, columns: Columns, number: int) -> Row:
+    cells = {
+        field.name: value
+        for field in columns.specimen
+        if (value := form.column(replace(field, name=f"{field.name}-{number}"))) is not None
+    }
+    earlier = [form.text(f"specimen_id-{n}").casefold() for n in range(1, number)]
+    if "specimen_id" in cells and str(cells["specimen_id"]).casefold() in earlier:
+        form.errors[f"specimen_id-{number}"] = "Another specimen above has this id."
+    results = [name for name in ("peak_load_kn", "ucs_mpa") if name in cells]
+    strength = f"ucs_mpa-{number}"
+    if form.ticked(f"too_soft-{number}"):
+        if results:
+            form.errors[strength] = "Give a result or tick too soft, not both."
+        return cells | {"ucs_mpa": TOO_SOFT}
+    if len(results) == 2:
+        form.errors[strength] = "Give the load or the strength, not both."
+    if cells and not results:
+        form.errors.setdefault(strength, "Give its result, or clear its id.")
+    return cells
+
+
+def _read(form: Form, fields: Iterable[Field], required: set[str], today: date) -> Row:
+    cells = {field.name: form.column(field, required=field.name in required) for field in fields}
+    for name in ("cast_date", "test_date"):
+        if isinstance(day := cells.get(name), date) and day > today:
+            form.errors[name] = "This is in the future."
+    return {name: cell for name, cell in cells.items() if cell is not None}

@@ -1,0 +1,1 @@
+"""QA's pages: the overview, held rows, alarms, models and records."""

@@ -1,0 +1,57 @@
+"""Alarms with their charts, QA's answers, and the reference period."""
+
+from typing import Any
+
+from fastapi import APIRouter
+from fastapi.responses import Response
+
+from stopewatch import warehouse
+from stopewatch.actions.monitor import alarms as actions
+from stopewatch.actions.monitor.monitoring_status import read_standing
+from stopewatch.warehouse import alarms, runs
+from stopewatch.web.visit import QA, RecordId, Viewer, found
+
+router = APIRouter()
+
+
+@router.get("/alarms")
+def alarm_list(visit: Viewer) -> Response:
+    with warehouse.reading(visit.site.database) as db:
+        standing, rows = read_standing(visit.site, db), alarms.history(db, **visit.paging)
+        reference, reports = alarms.reference(db), runs.reports(db, "drift", limit=1)
+    return visit.page(
+        "alarms.html", standing=standing, alarms=rows, reference=reference, reports=reports
+    )
+
+
+@router.post("/alarms/reference")
+def accept_reference(visit: QA) -> Response:
+    form, record = visit.form, visit.on_record()
+    since, until = form.day("since"), form.day("until")
+    with form.refusals():
+        if form.ok:
+            count = actions.accept_reference(visit.site, since, until, **record)
+            visit.server.wake()
+            return visit.redirect("/alarms", f"Drift is now measured from those {count} samples.")
+    return alarm_list(visit)
+
+
+@router.get("/alarms/{alarm_id}")
+def alarm_page(visit: Viewer, alarm_id: RecordId) -> Response:
+    with warehouse.reading(visit.site.database) as db:
+        alarm, answers = found(alarms.alarm(db, alarm_id), "alarm"), alarms.answers(db, alarm_id)
+    chart = actions.alarm_chart(visit.site, alarm_id)
+    return visit.page("alarm.html", alarm=alarm, answers=answers, chart=chart)
+
+
+@router.post("/alarms/{alarm_id}")
+def answer(visit: QA, alarm_id: RecordId) -> Response:
+    form, record = visit.form, visit.on_record()
+    # The action checks it against the answers that exist.
+    chosen: Any = form.text("answer")
+    with form.refusals():
+        if form.ok:
+            actions.answer(visit.site, alarm_id, chosen, **record)
+            visit.server.wake()
+            return visit.redirect(f"/alarms/{alarm_id}", "Your answer is on record.")
+    return alarm_page(visit, alarm_id)

@@ -1,0 +1,109 @@
+"""The champion, why each decision was made, and QA's say over which model serves."""
+
+from collections.abc import Callable
+
+from fastapi import APIRouter
+from fastapi.responses import Response
+
+from stopewatch import warehouse
+from stopewatch.actions.train import champion
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.warehouse import models, search
+from stopewatch.web.visit import QA, RecordId, Viewer, Visit, found
+
+router = APIRouter()
+
+RECENT = 10
+
+
+@router.get("/models")
+def champion_page(visit: Viewer) -> Response:
+    return _champion_page(visit)
+
+
+@router.get("/models/decisions")
+def decisions(visit: Viewer) -> Response:
+    with warehouse.reading(visit.site.database) as db:
+        rows = models.decisions(db, **visit.paging)
+    return visit.page("model_decisions.html", decisions=rows)
+
+
+@router.get("/models/history")
+def history(visit: Viewer) -> Response:
+    with warehouse.reading(visit.site.database) as db:
+        rows = models.history(db, **visit.paging)
+    return visit.page("model_history.html", history=rows)
+
+
+@router.post("/models/rollback")
+def roll_back(visit: QA) -> Response:
+    def act(**record: str) -> str:
+        with warehouse.reading(visit.site.database) as db:
+            offered = str(models.predecessor(db))
+        # A second click, or a page left open overnight, must not go back to some other model.
+        if offered != visit.form.text("to"):
+            raise StopewatchError(
+                "The champion has changed since you opened this page. Look again."
+            )
+        model_id = champion.roll_back(visit.site, **record)
+        return f"Model {model_id} serves again. Pin it, or the next retrain may replace it."
+
+    return _on_record(visit, act) or _champion_page(visit)
+
+
+@router.post("/models/pin")
+def pin(visit: QA) -> Response:
+    def act(**record: str) -> str:
+        pinned = visit.form.text("pinned") == "yes"
+        champion.pin(visit.site, pinned, **record)
+        return "The champion is pinned." if pinned else "The gate may change the champion again."
+
+    return _on_record(visit, act) or _champion_page(visit)
+
+
+@router.post("/models/retrain")
+def retrain(visit: QA) -> Response:
+    if visit.server.retrain_now is None:
+        raise StopewatchError("This server does not start flows. Run `stopewatch retrain`.")
+    visit.server.retrain_now()
+    return visit.redirect("/runs", "A retrain is starting. Reload this page to follow it.")
+
+
+@router.get("/models/{model_id}")
+def model_page(visit: Viewer, model_id: RecordId) -> Response:
+    return _model_page(visit, model_id)
+
+
+@router.post("/models/{model_id}")
+def promote(visit: QA, model_id: RecordId) -> Response:
+    def act(**record: str) -> str:
+        champion.promote(visit.site, model_id, **record)
+        return f"Model {model_id} now serves."
+
+    return _on_record(visit, act) or _model_page(visit, model_id)
+
+
+def _on_record(visit: Visit, act: Callable[..., str]) -> Response | None:
+    record = visit.on_record()
+    with visit.form.refusals():
+        if visit.form.ok:
+            return visit.redirect("/models", act(**record))
+    return None
+
+
+def _champion_page(visit: Visit) -> Response:
+    with warehouse.reading(visit.site.database) as db:
+        values = {
+            "history": models.history(db, limit=RECENT),
+            "decisions": models.decisions(db, limit=RECENT),
+            "waiting": models.awaiting_approval(db),
+            "predecessor": models.predecessor(db),
+        }
+    return visit.page("models.html", None, recent=RECENT, **values)
+
+
+def _model_page(visit: Visit, model_id: int) -> Response:
+    with warehouse.reading(visit.site.database) as db:
+        model = found(models.model(db, model_id), "model")
+        serving, decision = models.champion(db), search.decision_that_made(db, model_id)
+    return visit.page("model_detail.html", model=model, champion=serving, decision=decision)

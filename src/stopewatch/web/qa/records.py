@@ -1,0 +1,99 @@
+"""Reports and their sign-off, runs, and the audit trail."""
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import FileResponse, Response
+
+from stopewatch import warehouse
+from stopewatch.actions.operate import report_files
+from stopewatch.warehouse import audit, runs
+from stopewatch.web.visit import QA, RecordId, Viewer, Visit, found
+
+router = APIRouter()
+
+KINDS = {
+    "validation": "Validation",
+    "drift": "Drift",
+    "evidently": "Evidently",
+    "model": "Model and SHAP",
+    "study": "Study",
+}
+_SERVED = {".html": "text/html", ".svg": "image/svg+xml", ".csv": "text/csv"}
+_SELF_CONTAINED = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; font-src data:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
+)
+# Evidently draws with scripts. They run in an origin of their own, with no cookies or network.
+_SANDBOXED = f"{_SELF_CONTAINED}; script-src 'unsafe-inline'; sandbox allow-scripts"
+
+
+@router.get("/reports")
+def reports(visit: Viewer) -> Response:
+    kind = visit.form.text("kind")
+    with warehouse.reading(visit.site.database) as db:
+        if kind in KINDS:
+            rows = runs.reports(db, kind, **visit.paging)
+        else:
+            rows = [row for each in KINDS for row in runs.reports(db, each, limit=1)]
+    for row in rows:
+        row["kept"] = (visit.site.reports / row["path"]).exists()
+    return visit.page(
+        "reports.html",
+        reports=rows,
+        kinds=KINDS,
+        kind=kind if kind in KINDS else "",
+        replayed=(visit.site.reports / "replay.html").exists(),
+    )
+
+
+@router.get("/reports/files/{name:path}")
+def report_file(visit: Viewer, name: str) -> Response:
+    folder = visit.site.reports.resolve()
+    try:
+        path = (folder / name).resolve()
+        served = path.is_relative_to(folder) and path.suffix in _SERVED and path.is_file()
+    except (OSError, ValueError):
+        served = False
+    if not served:
+        raise HTTPException(
+            404, "There is no such report. Old ones that nobody signed are removed."
+        )
+    policy = _SANDBOXED if path.stem == "evidently" else _SELF_CONTAINED
+    headers = {"Content-Security-Policy": policy}
+    return FileResponse(path, media_type=_SERVED[path.suffix], headers=headers)
+
+
+@router.get("/reports/{report_id}")
+def report(visit: Viewer, report_id: RecordId) -> Response:
+    return _report_page(visit, report_id)
+
+
+@router.post("/reports/{report_id}")
+def sign_off(visit: QA, report_id: RecordId) -> Response:
+    record = visit.on_record()
+    with visit.form.refusals():
+        if visit.form.ok:
+            report_files.sign_off(visit.site, report_id, **record)
+            return visit.redirect(f"/reports/{report_id}")
+    return _report_page(visit, report_id)
+
+
+@router.get("/runs")
+def run_list(visit: Viewer) -> Response:
+    with warehouse.reading(visit.site.database) as db:
+        rows = runs.recent(db, **visit.paging)
+    return visit.page("runs.html", runs=rows, kinds=KINDS)
+
+
+@router.get("/audit")
+def audit_trail(visit: Viewer) -> Response:
+    with warehouse.reading(visit.site.database) as db:
+        rows = audit.entries(db, **visit.paging)
+    return visit.page("audit.html", entries=rows)
+
+
+def _report_page(visit: Visit, report_id: int) -> Response:
+    with warehouse.reading(visit.site.database) as db:
+        row = found(runs.report(db, report_id), "report")
+    kept = (visit.site.reports / row["path"]).exists()
+    name = KINDS.get(row["kind"], row["kind"].capitalize())
+    return visit.page("report_frame.html", report=row, kept=kept, name=name)
