@@ -11,7 +11,7 @@ from scipy.spatial import Delaunay
 from scipy.special import ndtr
 
 from stopewatch.advice.design import Brief, Designer
-from stopewatch.advice.space import Plant
+from stopewatch.advice.space import PlantState
 from stopewatch.advice.trials import next_trials
 from stopewatch.domain.settings.design import Design, Limit
 from stopewatch.domain.settings.training import Training
@@ -71,7 +71,7 @@ def plants(count, training):
         ):
             settings = Design(limits={"solids_pct": Limit(high=most)})
             brief = Brief(AGE_DAYS, share * simulated.law.usual_mpa, confidence)
-            made = Designer(Plant(model, tests.tail(60), settings), brief).design()
+            made = Designer(PlantState(model, tests.tail(60), settings), brief).design()
             allowed = choices[choices["solids_pct"] <= most]
             rows.append({"case": case, "asked": confidence})
             rows[-1] |= judged(made, simulated.law, simulated.test_scatter, allowed)
@@ -113,7 +113,7 @@ def campaign(seed, way, training):
             mixes = anywhere if way == "random" else next_trials(designer, STEP)
             tests = pd.concat([tests, broken(mixes, law, rng)], ignore_index=True)
         model = champion_of(tests, [*MIX, "age_days"], training)
-        designer = Designer(Plant(model, tests, Design(limits=LAB_LIMITS)), brief)
+        designer = Designer(PlantState(model, tests, Design(limits=LAB_LIMITS)), brief)
         if trials or way == "suggested":
             scores = judged(designer.design(), law, LAB_SCATTER, grid(LOW, HIGH, (800, 2)))
             yield {"way": way if trials else "none", "trials": trials, **scores}

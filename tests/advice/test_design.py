@@ -10,7 +10,7 @@ from support.advice import LAW, broken, campaign, fitted, mixes, plant
 
 from stopewatch.advice.costs import batch, costs
 from stopewatch.advice.design import Brief, Designer
-from stopewatch.advice.space import Plant
+from stopewatch.advice.space import PlantState
 from stopewatch.advice.trials import next_trials
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.mix import proportions, proportions_from_amounts
@@ -23,7 +23,7 @@ AMOUNTS = [f"{material}_kg_m3" for material in DENSITY_KG_M3]
 def designer(model, target_mpa, confidence=0.9, given=None, latest=None, **settings):
     latest = model.held_out.tail(0) if latest is None else latest
     brief = Brief(28, target_mpa, confidence, given or {})
-    return Designer(Plant(model, latest, Design(**settings)), brief)
+    return Designer(PlantState(model, latest, Design(**settings)), brief)
 
 
 def design(*arguments, **options):
@@ -86,7 +86,7 @@ def test_a_tree_champions_step_between_tested_doses_is_not_taken_for_strength():
 
 def test_a_tree_champion_is_not_given_28_days_of_strength_at_19():
     trees = campaign("gb")
-    early = Designer(Plant(trees, trees.held_out), Brief(19, 1.8)).design()
+    early = Designer(PlantState(trees, trees.held_out), Brief(19, 1.8)).design()
     assert early.mix.binder_kg > 1.04 * design(trees, 1.8).mix.binder_kg
 
 

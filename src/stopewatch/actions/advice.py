@@ -1,4 +1,4 @@
-"""Forecasts for a site, and the standing one that its pages show."""
+"""Forecasts for a site, and the cached one that its pages show."""
 
 import hashlib
 import io
@@ -74,13 +74,13 @@ def forecast(
 
 
 def refresh_forecast(site: Site) -> None:
-    """Bring the standing forecast up to date, so that no page has to wait for it."""
-    _standing(site)
+    """Bring the cached forecast up to date, so that no page has to wait for it."""
+    _cached(site)
 
 
-def standing_forecast(site: Site) -> Forecast:
+def current_forecast(site: Site) -> Forecast:
     """Return `forecast(site)`, from the stored copy if nothing behind it has changed."""
-    stored = _standing(site)
+    stored = _cached(site)
     if stored["problem"]:
         raise StopewatchError(stored["problem"])
     samples = pd.read_json(io.StringIO(stored["samples"]), orient="table")
@@ -92,21 +92,21 @@ def pours_at_risk(site: Site) -> list[Row]:
 
     A sample that names no pour stands for its own. Dates are ISO text, and blanks are None.
     """
-    return list(_standing(site, may_trail_intake=True)["at_risk"])
+    return list(_cached(site, allow_stale_during_ingest=True)["at_risk"])
 
 
-def _standing(site: Site, *, may_trail_intake: bool = False) -> dict[str, Any]:
+def _cached(site: Site, *, allow_stale_during_ingest: bool = False) -> dict[str, Any]:
     path = site.state / "forecast.json"
 
     def if_current() -> tuple[dict[str, Any] | None, dict[str, Any]]:
         with warehouse.reading(site.database) as db:
-            made_from = {"basis": _basis(site, db), "revision": results.revision(db)}
+            made_from = {"basis": _fingerprint(site, db), "revision": results.revision(db)}
             # While the lab is entering results, the ingest flow is about to refresh it anyway.
-            will_follow = may_trail_intake and _is_taking_in(db)
+            refresh_is_coming = allow_stale_during_ingest and _is_ingesting(db)
         with suppress(OSError, ValueError):
             stored: dict[str, Any] = json.loads(path.read_bytes())
-            is_whole = will_follow or stored["revision"] == made_from["revision"]
-            if is_whole and stored["basis"] == made_from["basis"]:
+            is_fresh = refresh_is_coming or stored["revision"] == made_from["revision"]
+            if is_fresh and stored["basis"] == made_from["basis"]:
                 return stored, made_from
         return None, made_from
 
@@ -117,21 +117,21 @@ def _standing(site: Site, *, may_trail_intake: bool = False) -> dict[str, Any]:
         stored, made_from = if_current()
         if not stored:
             stored = made_from | _to_store(site)
-            # A full disk costs only the saving of time.
+            # The file is only a cache, so a full disk must not stop the answer.
             with suppress(OSError):
                 write_whole(path, json.dumps(stored).encode())
     return stored
 
 
-def _basis(site: Site, db: Db) -> str:
-    """Digest what the standing forecast depends on, besides the results."""
+def _fingerprint(site: Site, db: Db) -> str:
+    """Digest what the cached forecast depends on, besides the results."""
     serving = models.champion(db) or {}
     model = [serving.get("model_id"), serving.get("sha256"), alarms.open_loss(db)]
     described = [model, site.settings.model_dump_json(), version("stopewatch")]
     return hashlib.sha256(repr(described).encode()).hexdigest()
 
 
-def _is_taking_in(db: Db) -> bool:
+def _is_ingesting(db: Db) -> bool:
     return bool(files.pending(db)) or any(run["kind"] == "ingest" for run in runs.unfinished(db))
 
 

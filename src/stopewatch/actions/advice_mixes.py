@@ -15,7 +15,7 @@ from stopewatch.advice import checks
 from stopewatch.advice.breakdown import Breakdown, break_down, completed
 from stopewatch.advice.costs import Batch, batch
 from stopewatch.advice.design import Brief, Designed, Designer, Mix
-from stopewatch.advice.space import Plant
+from stopewatch.advice.space import PlantState
 from stopewatch.advice.trials import USUAL_TRIALS, lab_sheet, next_trials
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings.design import Design
@@ -39,7 +39,7 @@ class Adviser:
 
     site: Site
     served: champion.Serving
-    plant: Plant
+    plant: PlantState
     revision: int
 
     @classmethod
@@ -50,7 +50,9 @@ class Adviser:
             analyses, revision = results.accepted(db, "analysis"), results.revision(db)
         blend = partial(blended, analyses=analyses)
         latest = blend(as_declared(stored, site.settings))
-        return cls(site, served, Plant(served.model, latest, site.settings.design, blend), revision)
+        return cls(
+            site, served, PlantState(served.model, latest, site.settings.design, blend), revision
+        )
 
     def priced(self, price_per_t: Mapping[str, float]) -> "Adviser":
         """Use these prices in place of those of the same materials in `site.toml`."""

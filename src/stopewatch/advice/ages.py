@@ -7,7 +7,7 @@ from stopewatch.modelling.model import StrengthModel
 
 # A 28-day break is one made from day 27 to day 31.
 EARLIEST, LATEST = 0.95, 1.12
-# An age stands for those within this factor of it, where it is this many times as common.
+# An age is not a usual one if another, within NEAR_FACTOR of it, is COMMONER times as frequent.
 NEAR_FACTOR, COMMONER = 1.25, 3
 MOST_AGES = 6
 

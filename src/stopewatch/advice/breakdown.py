@@ -7,7 +7,7 @@ import pandas as pd
 
 from stopewatch.advice import checks
 from stopewatch.advice.ages import broken_at
-from stopewatch.advice.space import Space
+from stopewatch.advice.space import MixSpace
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.mix import PROPORTIONS
 from stopewatch.domain.vocabulary import title_of
@@ -89,7 +89,7 @@ def nearest_tested(model: StrengthModel, row: pd.DataFrame) -> pd.DataFrame:
     return table.iloc[other_age.argsort(kind="stable")[:NEAREST_MIXES]].reset_index(drop=True)
 
 
-def completed(space: Space, given: checks.Given, age_days: float) -> pd.DataFrame:
+def completed(space: MixSpace, given: checks.Given, age_days: float) -> pd.DataFrame:
     """Return the whole row of inputs for a typed mix."""
     recipes = space.recipes(pd.DataFrame([given]))
     if recipes.empty:

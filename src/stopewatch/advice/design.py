@@ -8,9 +8,9 @@ import pandas as pd
 
 from stopewatch.advice import checks
 from stopewatch.advice.costs import basis, costs
-from stopewatch.advice.region import Region
-from stopewatch.advice.search import Assurance, front, search
-from stopewatch.advice.space import Plant
+from stopewatch.advice.region import MixRegion
+from stopewatch.advice.search import AssuredStrength, pareto_front, search
+from stopewatch.advice.space import PlantState
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.mix import PROPORTIONS
 from stopewatch.domain.settings.design import Design, Limit
@@ -23,7 +23,7 @@ RECENT_SAMPLES = 20
 
 @dataclass(frozen=True)
 class Brief:
-    """What the engineer asks for. A given mix column is fixed; any other replaces the latest."""
+    """What the engineer asks for. `given` fixes part of the mix, or names other materials."""
 
     age_days: float
     target_mpa: float
@@ -83,7 +83,7 @@ class Designed:
 class Designer:
     """Answers one brief."""
 
-    plant: Plant
+    plant: PlantState
     brief: Brief
 
     def __post_init__(self) -> None:
@@ -100,27 +100,27 @@ class Designer:
         return self.plant.settings
 
     @cached_property
-    def assurance(self) -> Assurance:
+    def strength(self) -> AssuredStrength:
         tested, given = self.model.held_out, self.brief.given
         space = self.plant.space(given)
         checks.check_near(pd.DataFrame([{**space.held, **given}]), tested)
         limits = dict(self.settings.limits)
         for name in given.keys() & {*space.controls, *PROPORTIONS}:
             limits[name] = _fixed(name, float(given[name]), limits.get(name, Limit()))
-        region = Region.of(space, tested, self.brief.age_days, limits)
-        return Assurance(self.model, region, self.brief.age_days, self.brief.confidence)
+        region = MixRegion.of(space, tested, self.brief.age_days, limits)
+        return AssuredStrength(self.model, region, self.brief.age_days, self.brief.confidence)
 
     @cached_property
     def searched(self) -> tuple[Floats, pd.DataFrame]:
-        return search(self.assurance, self.brief.target_mpa, self.objective)
+        return search(self.strength, self.brief.target_mpa, self.objective)
 
     def objective(self, points: Floats) -> Floats:
         return np.asarray(self._costs(points)["objective"])
 
     def design(self) -> Designed:
         points, tried = self.searched
-        space, brief = self.assurance.region.space, self.brief
-        best = tried.loc[front(tried)]
+        space, brief = self.strength.region.space, self.brief
+        best = tried.loc[pareto_front(tried)]
         passing = best.index[best["assured_mpa"] >= brief.target_mpa]
         mix = self._describe(points[passing[0]]) if len(passing) else None
         strongest = self._describe(points[best.index[-1]]) if len(best) and not mix else None
@@ -137,15 +137,15 @@ class Designer:
         )
 
     def _costs(self, points: Floats) -> pd.DataFrame:
-        return costs(self.assurance.region.space.mixes(points), self.settings)
+        return costs(self.strength.region.space.mixes(points), self.settings)
 
     def _describe(self, point: Floats) -> Mix:
         points, target_mpa = point[None, :], self.brief.target_mpa
-        row = self.assurance.region.space.rows(points, self.brief.age_days)
-        own_mpa = self.assurance.own_mpa(points)[0]
-        assured_mpa = self.assurance.assured_mpa(points)[0]
+        row = self.strength.region.space.rows(points, self.brief.age_days)
+        quantile_mpa = self.strength.quantile_mpa(points)[0]
+        assured_mpa = self.strength.assured_mpa(points)[0]
         # The chance is marked down with the strength, where the neighbours are weaker.
-        needed_mpa = target_mpa * own_mpa / assured_mpa if assured_mpa > 0 else target_mpa
+        needed_mpa = target_mpa * quantile_mpa / assured_mpa if assured_mpa > 0 else target_mpa
         return Mix(
             inputs=row.dropna(axis=1).to_dict("records")[0],
             assured_mpa=float(assured_mpa),
@@ -155,7 +155,7 @@ class Designer:
         )
 
     def _in_use(self) -> Mix | None:
-        region = self.assurance.region
+        region = self.strength.region
         if self.settings.mix_in_use:
             recipes = region.space.recipes(pd.DataFrame([self.settings.mix_in_use]))
             if recipes.empty:
@@ -184,7 +184,7 @@ class Designer:
                 "or allow more time."
             )
         if not mix:
-            limited = ", ".join(map(title_of, self.assurance.region.limits))
+            limited = ", ".join(map(title_of, self.strength.region.limits))
             return (
                 f"No tested mix lies within the limits on {limited}. Widen them, or test mixes "
                 "inside them."
@@ -212,7 +212,7 @@ def _fixed(name: str, value: float, limit: Limit) -> Limit:
     return Limit(low=value, high=value)
 
 
-def _poured_for(plant: Plant, target_mpa: float) -> pd.DataFrame:
+def _poured_for(plant: PlantState, target_mpa: float) -> pd.DataFrame:
     """Return the latest samples poured for the nearest target: a plant runs several recipes."""
     recent = plant.recent
     if not plant.is_dated:

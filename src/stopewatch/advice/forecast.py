@@ -81,7 +81,7 @@ def forecast_samples(
 
 
 def roll_up(samples: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
-    """Stand each group's weakest sample for it. A sample with none of `by` is left out."""
+    """Represent each group by its weakest sample. A sample with none of `by` is left out."""
     named = samples[samples[by[0]].notna()]
     groups = named.groupby(list(by), dropna=False, sort=False)
     # The target is likely for a group once it is for every sample.
@@ -163,7 +163,7 @@ def _likely_age_days(
     """Return the first day on which the assured strength meets the target, within tested ages."""
     ages = np.array(list(by_age))
     over = np.column_stack([table["assured_mpa"] - target_mpa for table in by_age.values()])
-    # An early break that passed promises nothing if the specified one is still in doubt.
+    # An early break that passed promises nothing while the specified one may still fail.
     holds = (over >= 0) & ((ages >= age_days) | (over[:, ages == age_days] >= 0))
     after, rows = holds.argmax(axis=1), np.arange(len(over))
     before = np.maximum(after - 1, 0)

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree, distance_matrix
 
 from stopewatch.advice.checks import check_age
-from stopewatch.advice.space import Space
+from stopewatch.advice.space import MixSpace
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings.design import Limit
 from stopewatch.modelling.arrays import Floats
@@ -26,8 +26,8 @@ ALIKE = 0.2
 TRACE = 5.0
 # Mixes broken within this factor of the age say most about it.
 AGE_FACTOR = 2
-# How far from a tested mix the region reaches, where each control's tested range is 1.
-REACH = (0.2, 0.45)
+# The least and most distance allowed from a tested mix, where each control's tested range is 1.
+RADIUS = (0.2, 0.45)
 MOST_FOR_SPACING = 400
 CROSSINGS = 200
 FIGURES = 4
@@ -36,8 +36,8 @@ FIXED_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
-class Region:
-    space: Space
+class MixRegion:
+    space: MixSpace
     # The controls of each distinct tested mix, and the number of samples of it.
     tested: Floats
     n_samples: Floats
@@ -45,8 +45,8 @@ class Region:
 
     @classmethod
     def of(
-        cls, space: Space, tests: pd.DataFrame, age_days: float, limits: Mapping[str, Limit]
-    ) -> "Region":
+        cls, space: MixSpace, tests: pd.DataFrame, age_days: float, limits: Mapping[str, Limit]
+    ) -> "MixRegion":
         recipes = space.recipes(tests)
         if recipes.empty:
             raise StopewatchError(
@@ -76,16 +76,16 @@ class Region:
         return np.where(widths > 0, widths, 1.0)
 
     @cached_property
-    def reach(self) -> float:
-        """Bridge the gaps of a sparse campaign, but not the empty corner of a dense one."""
-        # Thinned by rounding, which keeps the outskirts and the gaps.
+    def radius(self) -> float:
+        """How far a mix may lie from a tested one: wide enough to span the gaps between them."""
+        # Rounding to a grid thins the mixes for speed, without losing the outermost ones.
         cell = 0.02
         while len(few := np.unique(np.round(self.tested / self.widths / cell), axis=0)) > (
             MOST_FOR_SPACING
         ):
             cell *= 1.5
         widest_gap = cell * minimum_spanning_tree(distance_matrix(few, few)).max()
-        return float(np.clip(0.75 * widest_gap, *REACH))
+        return float(np.clip(0.75 * widest_gap, *RADIUS))
 
     @cached_property
     def _tree(self) -> KDTree:
@@ -125,7 +125,7 @@ class Region:
     def supported(self, blends: Floats) -> Floats:
         """Of blends of tested mixes, return those that are allowed and near a tested one."""
         points = np.clip(self.allowed(blends), self.tested.min(axis=0), self.tested.max(axis=0))
-        return np.asarray(points[self.distance(points) <= self.reach])
+        return np.asarray(points[self.distance(points) <= self.radius])
 
     def _cut(
         self, points: Floats, name: str, bound: float, side: int, rng: np.random.Generator

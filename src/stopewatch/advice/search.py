@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from stopewatch.advice.ages import broken_at
-from stopewatch.advice.region import Region, blends
+from stopewatch.advice.region import MixRegion, blends
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.model import StrengthModel
 
@@ -21,43 +21,44 @@ PARENTS = 4
 # and at most, where each control's tested range is 1.
 NEIGHBOUR_PAIRS = 4
 NEIGHBOURHOOD = (0.04, 0.25)
-# Strength grows at least as the cube root of cost, so at this rate a shortfall never pays.
+# A mix that is too weak is ranked as if its cost were times (target / strength) to this power.
+# Strength grows faster than the cube root of cost, so falling short never looks cheaper.
 SHORTFALL_PENALTY = 3
 
 
 @dataclass(frozen=True)
-class Assurance:
+class AssuredStrength:
     """The strength that a mix's next test reaches with some confidence."""
 
     model: StrengthModel
-    region: Region
+    region: MixRegion
     age_days: float
     confidence: float
 
-    def own_mpa(self, points: Floats) -> Floats:
+    def quantile_mpa(self, points: Floats) -> Floats:
         rows = self.region.space.rows(points, self.age_days)
         return np.asarray(self.model.quantile_mpa(rows, 1 - self.confidence), dtype=float)
 
     def assured_mpa(self, points: Floats) -> Floats:
-        """Believe no mix to be stronger than its neighbours are on average.
+        """Return each mix's lower quantile, capped at the mean of its neighbours'.
 
         A search homes in on a model's errors, such as the near side of a tree's step between two
         tested doses. The farther a mix is from a tested one, the wider the average.
         """
         radius = np.clip(2 * self.region.distance(points), *NEIGHBOURHOOD)
         around = np.maximum(points + radius[:, None] * self._offsets[:, None, :], 0)
-        mpa = self.own_mpa(np.vstack([points, *around])).reshape(-1, len(points))
+        mpa = self.quantile_mpa(np.vstack([points, *around])).reshape(-1, len(points))
         rows = self.region.space.rows(points, self.age_days)
         mean_mpa = sum(
             weight * self.model.mean_mpa(rows.assign(age_days=age_days))
             for age_days, weight in self._tested_ages.items()
         )
-        shown_mpa = mean_mpa * self._shown_share
+        shown_mpa = mean_mpa * self._held_out_share
         return np.asarray(np.minimum(np.minimum(mpa[0], mpa[1:].mean(axis=0)), shown_mpa))
 
     @cached_property
     def _tested_ages(self) -> dict[float, float]:
-        """Weigh the tested ages either side of an untested one, where a tree would take one."""
+        """Weights that interpolate between two tested ages; a tree model would jump instead."""
         ages = self.model.held_out["age_days"]
         before, after = ages[ages.between(0, self.age_days, "neither")], ages[ages > self.age_days]
         if before.empty or after.empty or broken_at(ages, self.age_days).any():
@@ -66,7 +67,7 @@ class Assurance:
         return {before.max(): 1 - share, after.min(): share}
 
     @cached_property
-    def _shown_share(self) -> float:
+    def _held_out_share(self) -> float:
         """The share of its prediction that a typical held-out test reached with that confidence.
 
         With one sample of each mix, a model can mistake a sample's luck for the shape of the
@@ -92,10 +93,10 @@ class Assurance:
 
 
 def search(
-    assurance: Assurance, target_mpa: float, objective: Callable[[Floats], Floats]
+    strength: AssuredStrength, target_mpa: float, objective: Callable[[Floats], Floats]
 ) -> tuple[Floats, pd.DataFrame]:
     """Return every point tried, with its `objective` and `assured_mpa`; none if none is allowed."""
-    region, rng = assurance.region, np.random.default_rng(0)
+    region, rng = strength.region, np.random.default_rng(0)
     corners = region.corners(region.tested, rng)
     points, tried = corners[:0], pd.DataFrame({"objective": [], "assured_mpa": []})
     if not len(corners):
@@ -103,7 +104,7 @@ def search(
     # The answer usually lies on an edge of the region, between two of its outermost mixes.
     directions = rng.normal(size=(corners.shape[1], FIRST_ROUND // 2))
     outermost = corners[np.unique((corners / region.widths @ directions).argmax(axis=0))]
-    promising = _promising(np.vstack([outermost, rng.permutation(corners)]), assurance, objective)
+    promising = _promising(np.vstack([outermost, rng.permutation(corners)]), strength, objective)
 
     def towards(starts: Floats, ends: Floats, count: int, most: float = 1) -> Floats:
         return blends(starts, ends, most * rng.uniform(size=count), rng)
@@ -118,12 +119,12 @@ def search(
     for round_ in range(ROUNDS + 2):
         fresh = region.supported(fresh)
         if len(fresh):
-            scores = {"objective": objective(fresh), "assured_mpa": assurance.assured_mpa(fresh)}
+            scores = {"objective": objective(fresh), "assured_mpa": strength.assured_mpa(fresh)}
             points = np.vstack([points, fresh])
             tried = pd.concat([tried, pd.DataFrame(scores)], ignore_index=True)
         if tried.empty:
             break
-        best, parents = points[front(tried)], points[_best(tried, target_mpa)]
+        best, parents = points[pareto_front(tried)], points[_best(tried, target_mpa)]
         if round_ < ROUNDS:
             step, count = 0.5 * 0.6**round_, PER_ROUND // 4
             moves = [(outermost, step), (best, 2 * step), (parents, 1)]
@@ -135,28 +136,28 @@ def search(
     return points, tried
 
 
-def front(tried: pd.DataFrame) -> pd.Index:
+def pareto_front(tried: pd.DataFrame) -> pd.Index:
     """Return the mixes that are stronger than every cheaper one, cheapest first."""
-    strength = tried.sort_values(["objective", "assured_mpa"], ascending=[True, False])[
-        "assured_mpa"
-    ]
-    return strength.index[strength > strength.cummax().shift(fill_value=-np.inf)]
+    mpa = tried.sort_values(["objective", "assured_mpa"], ascending=[True, False])["assured_mpa"]
+    return mpa.index[mpa > mpa.cummax().shift(fill_value=-np.inf)]
 
 
 def _promising(
-    corners: Floats, assurance: Assurance, objective: Callable[[Floats], Floats]
+    corners: Floats, strength: AssuredStrength, objective: Callable[[Floats], Floats]
 ) -> Floats:
     """Return, of the first corners, those that give most strength for their cost."""
     some = corners[: 2 * FIRST_ROUND]
-    scores = pd.DataFrame({"objective": objective(some), "assured_mpa": assurance.own_mpa(some)})
-    return np.asarray(some[front(scores)])
+    scores = pd.DataFrame(
+        {"objective": objective(some), "assured_mpa": strength.quantile_mpa(some)}
+    )
+    return np.asarray(some[pareto_front(scores)])
 
 
 def _crossings(
     points: Floats, tried: pd.DataFrame, target_mpa: float, rng: np.random.Generator
 ) -> Floats:
     """Return the cheapest blends of a weak and a strong mix that should just reach the target."""
-    best = tried.loc[front(tried)].reset_index(names="row")
+    best = tried.loc[pareto_front(tried)].reset_index(names="row")
     passes = best["assured_mpa"] >= target_mpa
     pairs = best[~passes].merge(best[passes], how="cross", suffixes=("", "_strong"))
     rise_mpa = pairs["assured_mpa_strong"] - pairs["assured_mpa"]

@@ -27,7 +27,7 @@ MOST_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Space:
+class MixSpace:
     """Turns points, whose coordinates are the controls, into whole rows of inputs."""
 
     inputs: tuple[str, ...]
@@ -55,7 +55,7 @@ class Space:
 
 
 @dataclass(frozen=True)
-class Plant:
+class PlantState:
     """What advice on mixes starts from. `latest` has a row for each of the latest samples."""
 
     model: StrengthModel
@@ -81,7 +81,7 @@ class Plant:
             known |= next(iter(last.to_dict("records")), {})
         return known
 
-    def space(self, given: Given) -> Space:
+    def space(self, given: Given) -> MixSpace:
         """Hold what is not mix at its last value, unless it is given."""
         if "age_days" in given:
             raise StopewatchError("Give the age as the age, not among the other inputs.")
@@ -95,7 +95,7 @@ class Plant:
         contents = _contents_pct(tested[[n for n in free if n in OXIDE_LABELS]], recipes)
         latest = {n: v for n, v in self.last_known.items() if n not in (*analysed, *contents)}
         held = {name: value for name, value in {**latest, **given}.items() if name in others}
-        return Space(inputs, controls, held, contents, self.blend)
+        return MixSpace(inputs, controls, held, contents, self.blend)
 
 
 def _controls(tested: pd.DataFrame, also_vary: Sequence[str]) -> tuple[str, ...]:

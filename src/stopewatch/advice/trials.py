@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from stopewatch.advice.design import Designer
-from stopewatch.advice.region import Region, blends
-from stopewatch.advice.search import front
+from stopewatch.advice.region import MixRegion, blends
+from stopewatch.advice.search import pareto_front
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings.design import Limit
 from stopewatch.modelling.arrays import Floats
@@ -34,7 +34,7 @@ def next_trials(designer: Designer, count: int) -> pd.DataFrame:
     if not 1 <= count <= MOST_TRIALS:
         raise StopewatchError(f"Ask for 1 to {MOST_TRIALS} trials, not {count}.")
     rng, model, brief = np.random.default_rng(0), designer.model, designer.brief
-    region = designer.assurance.region
+    region = designer.strength.region
     points = _candidates(designer, rng)
     rows = region.space.rows(points, brief.age_days)
     # In units where one test's whole variance is 1; the rest of that is scatter.
@@ -46,7 +46,7 @@ def next_trials(designer: Designer, count: int) -> pd.DataFrame:
     needed = np.asarray(model.z_scores(rows, np.full(len(rows), brief.target_mpa)))
     margin = laws - needed - ndtri(brief.confidence) * np.sqrt(scatter)
     cheapest = np.where(margin >= 0, designer.objective(points), np.inf).argmin(axis=1)
-    strongest = np.argsort(-designer.assurance.own_mpa(points))[
+    strongest = np.argsort(-designer.strength.quantile_mpa(points))[
         rng.integers(5, size=DRAWS) % len(points)
     ]
     answers = np.where((margin >= 0).any(axis=1), cheapest, strongest)
@@ -78,11 +78,11 @@ def lab_sheet(trials: pd.DataFrame, ages_days: Sequence[float], *, dated: bool) 
 
 def _candidates(designer: Designer, rng: np.random.Generator) -> Floats:
     """Return mixes in the tested region and a step beyond it, more of them near the answer."""
-    region = designer.assurance.region
+    region = designer.strength.region
     points, tried = designer.searched
     starts = region.tested
     if len(points):
-        best = tried.loc[front(tried)]
+        best = tried.loc[pareto_front(tried)]
         miss = (best["assured_mpa"] - designer.brief.target_mpa).abs()
         starts = np.vstack([points[best.index], points[miss.nsmallest(5).index].repeat(8, axis=0)])
     inside = blends(starts, region.tested, rng.uniform(size=CANDIDATES) ** 2, rng)
@@ -95,7 +95,7 @@ def _candidates(designer: Designer, rng: np.random.Generator) -> Floats:
     region = replace(region, limits={**region.limits, **_pumpable(region)})
     pool = region.corners(pool, rng)
     pool = region.allowed(pool, LAB_FIGURES) if len(pool) else pool
-    pool = pool[region.distance(pool) <= region.reach + STEP_OUT]
+    pool = pool[region.distance(pool) <= region.radius + STEP_OUT]
     if not len(pool):
         raise StopewatchError(
             "No mix near the tested ones lies within the plant's limits, so none can be suggested. "
@@ -104,7 +104,7 @@ def _candidates(designer: Designer, rng: np.random.Generator) -> Floats:
     return np.asarray(rng.permutation(pool)[:CANDIDATES])
 
 
-def _pumpable(region: Region) -> dict[str, Limit]:
+def _pumpable(region: MixRegion) -> dict[str, Limit]:
     """Only the site can say that a thicker or a thinner fill than any so far could be placed."""
     tested = region.space.mixes(region.tested)
     if "solids_pct" not in tested:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from stopewatch.advice.ages import oldest_first, on_usual_ages, usual_ages
-from stopewatch.advice.growth import Belief, Root, from_pairs
+from stopewatch.advice.growth import Predictive, RootScale, from_pairs
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.calibration import LEVEL, Calibration
 from stopewatch.modelling.model import StrengthModel
@@ -17,13 +17,13 @@ KEY = "sample_key"
 TEST = [KEY, "age_days"]
 PREDICTED = ["predicted_mpa", "lower_mpa", "upper_mpa"]
 FEWEST_PAIRS, MOST_PAIRS = 5, 500
-MOST_NEWS = 400
+MOST_UNTRAINED = 400
 CHUNK = 200
 OFFSET_SHARE = 0.03
-# A break this many times as far below its prediction as the interval reaches is no mere scatter.
-ODD_REACH = 1.5
+# A break is an outlier when it is below its prediction by this many half-widths of the interval.
+OUTLIER_WIDTHS = 1.5
 Z_LEVEL = float(ndtri((1 + LEVEL) / 2))
-# The errors of a forecast that no pair of breaks has checked: heavy-tailed.
+# Assumed where too few samples were broken at both ages to measure the errors: heavy-tailed.
 UNCHECKED = Calibration(shift=0.0, scale=1.0, degrees=6.0)
 
 
@@ -51,7 +51,7 @@ class Updater:
 
         # Shrinking a break towards the usual is right for scatter, but not for a bad batch. So
         # forecast from the weakest ordinary break, and scale down by the rest in full.
-        ordinary = np.maximum(first["ucs_mpa"], first["predicted_mpa"] * first["odd_below"])
+        ordinary = np.maximum(first["ucs_mpa"], first["predicted_mpa"] * first["outlier_below"])
         fall = pd.Series(root.of(first["ucs_mpa"]) / root.of(ordinary), first.index)
         waiting = pd.DataFrame(
             {
@@ -68,12 +68,12 @@ class Updater:
         for (is_far, *ages), group in waiting.groupby(alike, dropna=False):
             pairs = _pairs(seen, age_days, *ages)
             if len(pairs) >= FEWEST_PAIRS:
-                belief = from_pairs(pairs, group.filter(list(pairs)), root, is_far=is_far)
+                predictive = from_pairs(pairs, group.filter(list(pairs)), root, is_far=is_far)
             elif is_far:
-                belief = Belief(np.full(len(group), np.nan), np.ones(len(group)), UNCHECKED)
+                predictive = Predictive(np.full(len(group), np.nan), np.ones(len(group)), UNCHECKED)
             else:
-                belief = self._by_model(first.loc[group.index], group, age_days)
-            parts.append(self._summary(belief, fall[group.index], target_mpa, confidence))
+                predictive = self._by_model(first.loc[group.index], group, age_days)
+            parts.append(self._summary(predictive, fall[group.index], target_mpa, confidence))
         return pd.concat(parts)
 
     @cached_property
@@ -81,7 +81,7 @@ class Updater:
         return self.serving.lowered(0)
 
     @cached_property
-    def _kept(self) -> float:
+    def _retained(self) -> float:
         return 1 - self.serving.loss_fraction
 
     @cached_property
@@ -89,10 +89,10 @@ class Updater:
         return usual_ages(self._model.held_out)
 
     @cached_property
-    def _root(self) -> Root:
+    def _root(self) -> RootScale:
         tests = self._model.held_out
         by_age = tests.groupby("age_days")["ucs_mpa"].mean()
-        return Root(OFFSET_SHARE * (by_age.median() + tests["ucs_mpa"].mean()) / 2)
+        return RootScale(OFFSET_SHARE * (by_age.median() + tests["ucs_mpa"].mean()) / 2)
 
     def _spread(self, predicted: pd.DataFrame) -> Floats:
         width = self._root.of(predicted["upper_mpa"]) - self._root.of(predicted["lower_mpa"])
@@ -106,7 +106,7 @@ class Updater:
     @cached_property
     def _restored(self) -> pd.DataFrame:
         """The breaks at the model's level, and what was predicted before each was known."""
-        breaks = self.breaks.assign(ucs_mpa=self.breaks["ucs_mpa"] / self._kept)
+        breaks = self.breaks.assign(ucs_mpa=self.breaks["ucs_mpa"] / self._retained)
         trained = self._model.held_out.drop_duplicates(TEST)[TEST + PREDICTED]
         breaks = breaks.merge(trained, how="left", on=TEST)
         breaks["is_new"] = new = breaks["predicted_mpa"].isna()
@@ -118,19 +118,21 @@ class Updater:
     def _own(self) -> pd.DataFrame:
         breaks = self._restored
         expected_mpa = self._expected_mpa(breaks)
-        reach = (breaks["lower_mpa"] / breaks["predicted_mpa"]).fillna(0) ** ODD_REACH
+        outlier_share = (breaks["lower_mpa"] / breaks["predicted_mpa"]).fillna(0) ** OUTLIER_WIDTHS
         # Judged against the prediction made without it, which a weak break cannot have pulled down.
-        odd_below = (reach * breaks["predicted_mpa"] / np.maximum(expected_mpa, 1e-9)).clip(upper=1)
-        odd_below = odd_below.mask(breaks["is_far"], 0)
+        outlier_below = (
+            outlier_share * breaks["predicted_mpa"] / np.maximum(expected_mpa, 1e-9)
+        ).clip(upper=1)
+        outlier_below = outlier_below.mask(breaks["is_far"], 0)
         return breaks.assign(
-            spread=self._spread(breaks), predicted_mpa=expected_mpa, odd_below=odd_below
+            spread=self._spread(breaks), predicted_mpa=expected_mpa, outlier_below=outlier_below
         )
 
     @cached_property
-    def _news(self) -> tuple[pd.DataFrame, Floats]:
+    def _untrained(self) -> tuple[pd.DataFrame, Floats]:
         """The breaks that the model has not seen, and the weight of each as evidence."""
         breaks = self._restored
-        new = breaks[breaks["is_new"] & ~breaks["is_far"]].tail(MOST_NEWS)
+        new = breaks[breaks["is_new"] & ~breaks["is_far"]].tail(MOST_UNTRAINED)
         if new.empty:
             return new, np.zeros(0)
         sample = pd.factorize(new[KEY])[0]
@@ -143,47 +145,48 @@ class Updater:
         return new, np.linalg.solve(together + 0.01 * np.eye(len(new)), z)
 
     def _expected_mpa(self, rows: pd.DataFrame) -> Floats:
-        """Predict the mixes as a retrain would, so that it matters little when one last ran."""
-        mean_mpa, (new, weights) = self._model.mean_mpa(rows), self._news
+        """Predict the mixes given the breaks since training too, as a retrained model would."""
+        mean_mpa, (new, weights) = self._model.mean_mpa(rows), self._untrained
         if new.empty:
             return mean_mpa
         z = np.clip(self._model.correlation(rows, new) @ weights, -5, 5)
         moved, middle = (self._root.of(self._model.quantile_mpa(rows, p)) for p in (ndtr(z), 0.5))
         return self._root.mpa(self._root.of(mean_mpa) + moved - middle)
 
-    def _by_model(self, early: pd.DataFrame, waiting: pd.DataFrame, age_days: float) -> Belief:
+    def _by_model(self, early: pd.DataFrame, waiting: pd.DataFrame, age_days: float) -> Predictive:
         """With too few samples broken at both ages, trust the model on how two ages go together."""
-        late, shared, lasting = early.assign(age_days=age_days), [], []
+        late, shared, carry_over = early.assign(age_days=age_days), [], []
         for start in range(0, len(early), CHUNK):
             rows = pd.concat([early.iloc[start : start + CHUNK], late.iloc[start : start + CHUNK]])
             whole, curve = self._model.sample_correlation(rows), self._model.correlation(rows)
             count = len(rows) // 2
             shared.append(np.diag(whole, count))
-            # The curve has had its share of the break already; this is the sample's own.
+            # `_expected_mpa` has already moved the curve for this break. Only the part of the
+            # residual that belongs to the sample itself is left to carry over.
             own = whole - curve
-            lasting.append(np.diag(own, count) / np.maximum(np.diag(own)[:count], 1e-3))
+            carry_over.append(np.diag(own, count) / np.maximum(np.diag(own)[:count], 1e-3))
         spread = self._spread(self._model.predict(late))
         root = self._root.of
-        surprise = (root(waiting["early_mpa"]) - root(waiting["early_model_mpa"])) * spread
-        centre = root(waiting["late_model_mpa"]) + np.concatenate(lasting) * (
-            surprise / self._spread(self._model.predict(early))
+        residual = (root(waiting["early_mpa"]) - root(waiting["early_model_mpa"])) * spread
+        centre = root(waiting["late_model_mpa"]) + np.concatenate(carry_over) * (
+            residual / self._spread(self._model.predict(early))
         )
         left = np.maximum(1 - np.concatenate(shared) ** 2, 0.1)
-        return Belief(centre, spread * np.sqrt(left), UNCHECKED)
+        return Predictive(centre, spread * np.sqrt(left), UNCHECKED)
 
     def _summary(
-        self, belief: Belief, fall: pd.Series, target_mpa: pd.Series, confidence: float
+        self, predictive: Predictive, fall: pd.Series, target_mpa: pd.Series, confidence: float
     ) -> pd.DataFrame:
-        root, kept, errors = self._root, self._kept, belief.errors
-        centre = belief.centre * fall.to_numpy()
-        # An odd break may also be a slow set or a damaged specimen.
-        spread = np.hypot(belief.spread, (belief.centre - centre) / 3)
+        root, retained, errors = self._root, self._retained, predictive.errors
+        centre = predictive.centre * fall.to_numpy()
+        # An outlier may also be a slow set or a damaged specimen.
+        spread = np.hypot(predictive.spread, (predictive.centre - centre) / 3)
 
         def quantile_mpa(p: float) -> Floats:
-            return kept * root.mpa(centre + spread * errors.quantile(p))
+            return retained * root.mpa(centre + spread * errors.quantile(p))
 
-        mean_mpa = kept * root.mpa(np.hypot(np.maximum(centre, 0), belief.spread))
-        short = (root.of(target_mpa[fall.index] / kept) - centre) / spread
+        mean_mpa = retained * root.mpa(np.hypot(np.maximum(centre, 0), predictive.spread))
+        short = (root.of(target_mpa[fall.index] / retained) - centre) / spread
         summary = {
             "predicted_mpa": mean_mpa,
             "lower_mpa": np.minimum(quantile_mpa((1 - LEVEL) / 2), mean_mpa),

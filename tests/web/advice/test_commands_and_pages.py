@@ -108,10 +108,10 @@ def test_an_alarm_lowers_forecasts_and_designs_at_once_and_says_so(cli, own):
     asked = ("design", "--target-mpa", TARGET_MPA, "--site", own.site.root)
     before = cli(*asked)
     own.ingest(PLANT.csv(90))
-    unaware = advice.standing_forecast(own.site).samples.set_index("sample_id")
+    unaware = advice.current_forecast(own.site).samples.set_index("sample_id")
     assert own.monitor().status == "alarm"
 
-    made = advice.standing_forecast(own.site)
+    made = advice.current_forecast(own.site)
     change = made.samples.set_index("sample_id")["predicted_mpa"] / unaware["predicted_mpa"]
     unbroken = unaware["last_break_mpa"].isna()
     assert change[unbroken].to_numpy() == pytest.approx(1 - made.loss_fraction)
@@ -129,7 +129,7 @@ def test_the_stored_forecast_is_used_until_a_result_changes(own):
     advice.refresh_forecast(own.site)
     stored = own.site.state / "forecast.json"
     written = stored.stat().st_ino
-    samples = advice.standing_forecast(own.site).samples
+    samples = advice.current_forecast(own.site).samples
     assert stored.stat().st_ino == written
     strongest = samples[samples["last_break_mpa"].notna()].iloc[-1]
     assert strongest["pour_id"] not in [pour["pour_id"] for pour in advice.pours_at_risk(own.site)]

@@ -34,7 +34,7 @@ def forecast(visit: Viewer) -> Response:
     age_days, target_mpa = form.number("age_days"), form.number("target_mpa")
     if age_days in (None, visit.site.settings.site.target_age_days) and target_mpa is None:
         try:
-            made = advice.standing_forecast(visit.site) if form.ok else None
+            made = advice.current_forecast(visit.site) if form.ok else None
         except StopewatchError as error:
             missing = str(error)
     elif form.ok:
