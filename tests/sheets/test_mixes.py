@@ -56,4 +56,4 @@ def test_kept_text_is_read_once_its_column_is_declared():
     extras = pd.DataFrame({"Fines": ["35", "lots", None], "Cone": ["8", "7,5", "-"], "Other": "1"})
     settings = settings_with({"Cone": "slump_in"}, {"fines": {"input": True}, "slump_mm": {}})
     expected = pd.DataFrame({"fines": [35, None, None], "slump_mm": [203.2, 190.5, None]})
-    pd.testing.assert_frame_equal(sheets.read_kept(extras, settings), expected)
+    pd.testing.assert_frame_equal(sheets.read_undeclared(extras, settings), expected)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.mix import PROPORTIONS
+from stopewatch.domain.numbers import parse_named
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.settings.design import HIGHEST_CONFIDENCE, LOWEST_CONFIDENCE
 from stopewatch.domain.vocabulary import FIELDS, title_of
@@ -83,20 +84,8 @@ def parse_inputs(typed: Mapping[str, str], settings: Settings) -> dict[str, floa
                 f"{', '.join(settings.inputs)}."
             )
         is_number = settings.field(name).kind == "number"
-        given[name] = parse_number(text, title_of(name)) if is_number else text
+        given[name] = parse_named(text, name, title_of(name)) if is_number else text
     return given
-
-
-def parse_number(text: str, what: str) -> float:
-    """Read a typed number, or a ratio such as 1:4."""
-    top, is_ratio, bottom = text.partition(":")
-    try:
-        number = float(top) / (float(bottom) if is_ratio else 1)
-    except (ValueError, ZeroDivisionError):
-        number = math.nan
-    if not math.isfinite(number):
-        raise StopewatchError(f"{what}: {text!r} is not a number. Type one such as 1.25.")
-    return number
 
 
 def _near_range(low: float, high: float) -> tuple[float, float]:

@@ -168,11 +168,12 @@ def _asked(
     folder: Path, typed: Sequence[str], prices: Sequence[str] = ()
 ) -> tuple["Adviser", "Given"]:
     from stopewatch.actions.advice_mixes import Adviser
-    from stopewatch.advice.checks import parse_inputs, parse_number
+    from stopewatch.advice.checks import parse_inputs
+    from stopewatch.domain.numbers import parse_named
 
     site = open_site(folder)
     given = parse_inputs(_pairs(typed), site.settings)
-    per_t = {name: parse_number(text, name) for name, text in _pairs(prices).items()}
+    per_t = {name: parse_named(text, name, name) for name, text in _pairs(prices).items()}
     return Adviser.at(site).priced(per_t), given
 
 

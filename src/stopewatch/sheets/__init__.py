@@ -4,7 +4,7 @@ The packages follow the order in which a file is read: `files`, `cells`, `header
 `columns`. `context` keeps the notes and problems that come up on the way.
 """
 
-from stopewatch.sheets.columns.undeclared import read_kept
+from stopewatch.sheets.columns.undeclared import read_undeclared
 from stopewatch.sheets.files.limits import MAX_BYTES, check_size, file_bytes
 from stopewatch.sheets.materials import is_materials, read_materials
 from stopewatch.sheets.mixes import MixSheet, read_mixes
@@ -17,8 +17,8 @@ __all__ = [
     "check_size",
     "file_bytes",
     "is_materials",
-    "read_kept",
     "read_materials",
     "read_mixes",
     "read_results",
+    "read_undeclared",
 ]

@@ -1,4 +1,4 @@
-"""A file of strength results: which of its tables to read, and the account of how."""
+"""A file of strength results: which of its tables to read, and how they were understood."""
 
 from dataclasses import dataclass, field, replace
 
@@ -103,7 +103,7 @@ def _with_results(name: str, tables: list[Table], context: ReadingContext) -> li
             ("its name marks it as a summary", lambda t: phrases(t.grid.sheet) & _DERIVED_SHEETS),
             ("it is titled as another test", _is_of_another_test),
             ("it is titled as means", lambda t: _is_titled_as_means(t, tables)),
-            ("it has no plain strength column", _is_doubtful),
+            ("it has no plain strength column", _has_no_plain_strength),
             ("it has only means", _has_only_means),
         ):
             lesser = [table for table in chosen if is_lesser(table)]
@@ -130,7 +130,7 @@ def _is_titled_as_means(table: Table, tables: list[Table]) -> bool:
     return any(word.removesuffix("s") in MEANS for title in words for word in title[:2])
 
 
-def _is_doubtful(table: Table) -> bool:
+def _has_no_plain_strength(table: Table) -> bool:
     meanings = [said(column) for column in strength_columns(table)]
     return not has_own_age(table) and all(m.is_implied and m.age_days is None for m in meanings)
 

@@ -1,8 +1,5 @@
 """What was typed in a form, and what is wrong with it, kept together so nothing is retyped."""
 
-import math
-import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -10,11 +7,10 @@ from datetime import date
 from starlette.datastructures import FormData, QueryParams, UploadFile
 
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.numbers import NotANumber, parse_typed
 from stopewatch.domain.vocabulary import Field
 
 MAX_TEXT_LENGTH = 2000
-_THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2},\d{3}")
-_RATIO = re.compile(r"1\s*[:：]\s*([1-9]\d{0,2}(?:[.,]\d+)?)")
 
 
 class Form:
@@ -39,21 +35,12 @@ class Form:
         return text
 
     def number(self, name: str, *, required: bool = False) -> float | None:
-        text = unicodedata.normalize("NFKC", self.text(name, required=required))
-        if not text:
-            return None
-        if _THOUSANDS_OR_DECIMAL.fullmatch(text):
-            either = f"{text.replace(',', '.')} or {text.replace(',', '')}"
-            self.errors[name] = f"The comma can be read two ways. Type {either}."
-            return None
+        text = self.text(name, required=required)
         try:
-            value = float(text.replace(",", ".").replace("_", " "))
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            self.errors[name] = "Type a number, such as 1.25, with no unit."
+            return parse_typed(text, name) if text else None
+        except NotANumber as problem:
+            self.errors[name] = str(problem)
             return None
-        return value
 
     def day(self, name: str, *, required: bool = False) -> date | None:
         text = self.text(name, required=required)
@@ -69,11 +56,7 @@ class Form:
             return self.day(field.name, required=required)
         if field.kind != "number":
             return " ".join(self.text(field.name, required=required).split()) or None
-        ratio = _RATIO.fullmatch(self.text(field.name))
-        if ratio and field.name.endswith("binder_tailings_ratio"):
-            value: float | None = 1 / float(ratio[1].replace(",", "."))
-        else:
-            value = self.number(field.name, required=required)
+        value = self.number(field.name, required=required)
         if value is not None and field.low is not None and value < field.low:
             self.errors[field.name] = (
                 f"This cannot be under {field.low:g} {field.unit}".strip() + "."

@@ -59,7 +59,7 @@ def as_declared(stored: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Type stored rows, and read the columns that were declared after they arrived."""
     values = typed(stored, settings)
     extras = results.unpacked(values["extras"])
-    for name, cells in sheets.read_kept(extras, settings).items():
+    for name, cells in sheets.read_undeclared(extras, settings).items():
         field = settings.field(name)
         if field.kind == "number":
             # These cells were only text when they arrived, so no rule has seen them.

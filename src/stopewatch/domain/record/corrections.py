@@ -1,6 +1,5 @@
 """A stored row with some cells typed again, and the cells that follow from those."""
 
-import math
 from collections.abc import Collection, Mapping
 from datetime import date
 from typing import Any
@@ -9,9 +8,10 @@ import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.materials import ANALYSED
+from stopewatch.domain.numbers import parse_named
 from stopewatch.domain.record.cells import shown
 from stopewatch.domain.settings import Settings
-from stopewatch.domain.vocabulary import FIELDS, MATERIALS
+from stopewatch.domain.vocabulary import FIELDS, MATERIALS, title_of
 
 _TIME = ("cast_date", "test_date", "age_days")
 
@@ -71,12 +71,9 @@ def _parsed(name: str, cell: object, kind: str) -> object:
     text = "" if cell is None else str(cell).strip()
     if not text or kind not in ("number", "date"):
         return text or None
+    if kind == "number":
+        return parse_named(text, name, title_of(name))
     try:
-        if kind == "date":
-            return pd.Timestamp(date.fromisoformat(text.removesuffix(" 00:00:00")))
-        if math.isfinite(number := float(text)):
-            return number
+        return pd.Timestamp(date.fromisoformat(text.removesuffix(" 00:00:00")))
     except ValueError:
-        pass
-    example = "a date such as 2025-03-28" if kind == "date" else "a number such as 1.25"
-    raise StopewatchError(f"For {name}, {text!r} is not {example}.")
+        raise StopewatchError(f"For {name}, {text!r} is not a date such as 2025-03-28.") from None

@@ -13,6 +13,7 @@ import numpy.typing as npt
 import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.numbers import FIGURE, plain
 from stopewatch.sheets.cells.words import UNIT_KEYS, key, keys
 
 Array = npt.NDArray[Any]
@@ -40,8 +41,7 @@ class Look(IntEnum):
 
 
 NUMBER = re.compile(
-    r"(?P<digits>[-+]?(?:\d+(?:[.,]\d+|[ '’]\d{3}(?!\d))*[.,]?|[.,]\d+))(?P<power>[eE][-+]?\d+)?"
-    r"(?: |-(?=[Dd]ay))?(?:(?:±|\+/-) ?[\d.,]+ ?)?(?P<unit>%|°? ?[^\W\d_][\w/]*)?"
+    FIGURE + r"(?: |-(?=[Dd]ay))?(?:(?:±|\+/-) ?[\d.,]+ ?)?(?P<unit>%|°? ?[^\W\d_][\w/]*)?"
 )
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _MOMENT = re.compile(
@@ -72,13 +72,6 @@ def tidy(cell: Cell) -> Cell:
     text = " ".join(cell.split())
     # An apostrophe is how a spreadsheet, or an export, says that what follows is not a formula.
     return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
-
-
-def plain(text: str) -> str:
-    """Turn full-width digits and typographic minus signs into ordinary ones."""
-    if text.isascii():
-        return text.removeprefix("'")
-    return unicodedata.normalize("NFKC", text).replace("−", "-").replace("∶", ":")
 
 
 def look_of(cell: Cell) -> Look:

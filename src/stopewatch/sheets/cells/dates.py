@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from dateutil import parser
 
+from stopewatch.domain.numbers import plain
 from stopewatch.domain.settings.reading import DateOrder
-from stopewatch.sheets.cells.contents import Array, Cell, Cells, UnreadableCell, plain
+from stopewatch.sheets.cells.contents import Array, Cell, Cells, UnreadableCell
 from stopewatch.sheets.cells.words import key, tokens
 
 DATE_TYPE = "datetime64[us]"

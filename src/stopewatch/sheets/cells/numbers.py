@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from stopewatch.domain.numbers import AMBIGUOUS, marks_fitting, plain, readings
 from stopewatch.domain.settings.reading import DecimalMark
 from stopewatch.domain.units import UNITS, Unit
 from stopewatch.domain.vocabulary import Field
@@ -19,17 +20,10 @@ from stopewatch.sheets.cells.contents import (
     Cells,
     Percent,
     UnreadableCell,
-    plain,
     text_of,
 )
 from stopewatch.sheets.cells.words import UNIT_KEYS, key
 
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}(?!\d)")
-_SPELLINGS: dict[DecimalMark, re.Pattern[str]] = {
-    "point": re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(?:[, '’]\d{3})+)(\.\d*)?"),
-    "comma": re.compile(r"[-+]?(\d*|[1-9]\d{0,2}(?:[. '’]\d{3})+)(,\d*)?"),
-}
-_TO_PYTHON = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
 # A figure that labs write inside a designation: Day 7, P.O 42.5, 150x150x150, Ø50x100.
 _WRAPPED = {
     "age_days": re.compile(r"(?i:d|j|day|d[ií]a|jour)[ +-]?(?P<figure>\d+)"),
@@ -58,7 +52,7 @@ def mark_shown(columns: Iterable[Cells]) -> DecimalMark | None:
         for cell in cells.distinct:
             if isinstance(cell, str) and ("," in cell or ("." in cell and "point" not in marks)):
                 match = NUMBER.fullmatch(plain(cell))
-                fitting = _marks(match) if match else []
+                fitting = marks_fitting(match) if match else []
                 marks.update(fitting if len(fitting) == 1 else ())
     return marks.pop() if len(marks) == 1 else None
 
@@ -145,21 +139,19 @@ def parse_number(cell: Cell, mark: DecimalMark | None) -> tuple[float, Unit | No
     if len(cell) < 30 and _ORDINARY.fullmatch(cell):
         return float(cell), None
     match = NUMBER.fullmatch(plain(cell))
-    fitting = _marks(match) if match else []
-    if not match or not fitting or (match["unit"] and key(match["unit"]) not in UNIT_KEYS):
+    values = readings(match, mark) if match else []
+    if not match or not values or (match["unit"] and key(match["unit"]) not in UNIT_KEYS):
         raise UnreadableCell(
             "is not a number. Enter the number alone, such as 1.25, or leave the cell blank."
         )
-    digits = match["digits"]
-    if mark is None and len(fitting) > 1 and _EITHER.fullmatch(digits):
+    if len(values) > 1:
+        digits = match["digits"]
         raise UnreadableCell(
             f"could be {digits.replace(',', '.')} or {re.sub('[.,]', '', digits)}. Give "
             '--decimal-mark point (or comma), or set decimal_mark = "point" under [reading] in '
             "site.toml."
         )
-    used = mark if mark in fitting else fitting[0]
-    value = float(digits.translate(_TO_PYTHON[used]) + (match["power"] or ""))
-    return value, UNIT_KEYS[key(match["unit"])] if match["unit"] else None
+    return values[0], UNIT_KEYS[key(match["unit"])] if match["unit"] else None
 
 
 def convert(value: float, unit: Unit | None, wanted: Unit | None, field: Field) -> float:
@@ -172,19 +164,12 @@ def convert(value: float, unit: Unit | None, wanted: Unit | None, field: Field) 
     return unit.to(wanted, value)
 
 
-def _marks(match: re.Match[str]) -> list[DecimalMark]:
-    digits = match["digits"]
-    if match["power"]:
-        digits += "0000" if "." in digits or "," in digits else ""
-    return [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(digits)]
-
-
 def decimal_mark(
     cells: Cells, field: Field, unit: Unit | None, notation: Notation
 ) -> DecimalMark | None:
     """Settle cells such as 1,250 by the nearest evidence. None if there is no need or none."""
     texts = (plain(cell) for cell in cells.distinct if isinstance(cell, str))
-    open_cells = [match[0] for text in texts if (match := _EITHER.match(text))]
+    open_cells = [match[0] for text in texts if (match := AMBIGUOUS.match(text))]
     if not open_cells:
         return None
     if mark := mark_shown([cells]) or notation.shown:

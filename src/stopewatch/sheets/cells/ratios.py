@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 
+from stopewatch.domain.numbers import plain, ratio_terms
 from stopewatch.domain.vocabulary import Field
 from stopewatch.sheets.cells.contents import (
     Array,
@@ -13,15 +14,12 @@ from stopewatch.sheets.cells.contents import (
     Cells,
     Look,
     UnreadableCell,
-    plain,
     text_of,
 )
 from stopewatch.sheets.cells.numbers import Notation, read_numbers
 from stopewatch.sheets.headers.lexicon import how_to_map
 from stopewatch.sheets.headers.meaning import Meaning
 
-_TERM = r"\d{1,6}(?:[.,]\d+)?"
-_RATIO = re.compile(rf"{_TERM}(?: ?(?::|/|to|a|à) ?{_TERM})+")
 # What a spreadsheet adds when it writes its "time" out again.
 _CLOCK = re.compile(r"^(?:1899-12-3[01]|1900-01-00|1904-01-01)[ T]| ?[Aa]\.? ?[Mm]\.?$")
 _MINUTES_PER_DAY = 1440
@@ -70,10 +68,7 @@ def _terms(cell: Cell) -> list[float] | None:
         if cell.hour == 0 and cell.microsecond:
             return [cell.minute, cell.second + cell.microsecond / 1e6]
         return [cell.hour, cell.minute, cell.second + cell.microsecond / 1e6]
-    text = _CLOCK.sub("", plain(cell)) if isinstance(cell, str) else ""
-    if not _RATIO.fullmatch(text):
-        return None
-    return [float(term.replace(",", ".")) for term in re.findall(_TERM, text)]
+    return ratio_terms(_CLOCK.sub("", plain(cell))) if isinstance(cell, str) else None
 
 
 def _exactly(cell: Cell, n_terms: int, header: str) -> list[float]:

@@ -101,7 +101,7 @@ def _binder_as_cement(
 ) -> list[SheetColumn]:
     """`Binder (kg)` is the total where its parts are listed, and otherwise the only binder."""
     has_parts = any(column.quantity in BINDERS for column in columns)
-    kept = []
+    remaining = []
     for column in columns:
         meaning = column.meaning
         if meaning and meaning.quantity == BINDER and not _is_share(column):
@@ -110,8 +110,8 @@ def _binder_as_cement(
             if meaning.unit:
                 context.note(table, f"{column.label!r} is the only binder, so it counts as cement.")
                 column = replace(column, meaning=replace(meaning, quantity="cement"))
-        kept.append(column)
-    return kept
+        remaining.append(column)
+    return remaining
 
 
 def _is_share(column: SheetColumn) -> bool:

@@ -17,7 +17,7 @@ from stopewatch.sheets.tables.layout import Heading
 from stopewatch.sheets.tables.table import SheetColumn
 
 
-def read_kept(extras: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+def read_undeclared(extras: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Return those columns that are now declared. What cannot be read stays missing."""
     read = pd.DataFrame(index=extras.index)
     notation = Notation(

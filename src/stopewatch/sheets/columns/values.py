@@ -160,7 +160,7 @@ def _that_apply(
     """Drop what cannot be tied to a break, such as one test date for a row with several ages."""
     scopes = [(test.age_days, said(column).number) for test in tests for column in test.specimens]
     names = [field.name for _, field in settled]
-    kept = []
+    applicable = []
     for column, field in settled:
         age, number = said(column).age_days, said(column).number
         if field.name == "target_mpa" and names.count("target_mpa") == 1:
@@ -182,8 +182,8 @@ def _that_apply(
             len(covered) if is_per_specimen else len({a for a, _ in covered}) if is_per_age else 1
         )
         if covered and n_things == 1:
-            kept.append((column, field))
-    return kept
+            applicable.append((column, field))
+    return applicable
 
 
 def _extras(unused: list[SheetColumn], context: ReadingContext) -> dict[str, Array]:
@@ -225,9 +225,9 @@ def _breaks(
     for position, (column, about, mpa, is_soft, is_lost) in enumerate(specimens):
         is_soft = is_soft | (is_remarked & (mpa == 0))
         source = np.full(len(mpa), column.label, dtype=object)
-        is_kept = ~np.isnan(mpa) | is_soft
+        has_value = ~np.isnan(mpa) | is_soft
         if position == 0:
-            is_kept |= is_blank
+            has_value |= is_blank
             is_soft = is_soft | (is_blank & is_remarked)
         if position == 0 and test.mean and mean is not None and (is_blank & (mean > 0)).any():
             context.note(table, f"Where only {test.mean.label!r} is filled in, it is the value.")
@@ -243,7 +243,7 @@ def _breaks(
         arrays |= {} if mean is None else {"stated_mean_mpa": mean}
         arrays["source_sheet"] = np.full(len(mpa), table.grid.sheet, dtype=object)
         arrays |= {"source_row": table.rows, "source_column": source}
-        yield as_frame(arrays, len(mpa))[is_kept]
+        yield as_frame(arrays, len(mpa))[has_value]
 
 
 def _mean(test: Test, context: ReadingContext) -> Array:

@@ -96,7 +96,7 @@ def _column(letters: bytes) -> int:
 
 def _check_xlsx_extent(xml: bytes, name: str) -> None:
     # Calamine allocates the whole rectangle that the filled cells span. The declared dimension is
-    # no guide, since formatting alone can stretch it to the sheet's last row.
+    # no guide, since formatting alone can extend it to the sheet's last row.
     last_filled = xml.rfind(b"<c ", 0, max(xml.rfind(b"</v>"), xml.rfind(b"</is>"), 0))
     if last := re.compile(_CELL).match(xml, max(last_filled, 0)):
         check_extent(name, int(last[2]), 1)

@@ -80,7 +80,7 @@ def _header_rows(grid: Grid, looks: Array, filled: Array, lexicon: Lexicon) -> l
         row
         for row in later
         if is_same[row].all()
-        or ((score := _score(grid, looks, row, lexicon)).is_beyond_doubt and score.has_break)
+        or ((score := _score(grid, looks, row, lexicon)).is_certain and score.has_break)
     ]
 
 
@@ -88,7 +88,7 @@ class _Score(NamedTuple):
     known: int = 0
     has_break: bool = False
     # Below the first header, `OPC, 7, 28` is likelier a result than another header.
-    is_beyond_doubt: bool = False
+    is_certain: bool = False
 
 
 def _score(grid: Grid, looks: Array, row: int, lexicon: Lexicon) -> _Score:
@@ -103,13 +103,13 @@ def _score(grid: Grid, looks: Array, row: int, lexicon: Lexicon) -> _Score:
         return _Score()
     values = [i for i in filled if looks[i] >= Look.NUMBER and i not in said]
     is_firm = has_ages or any(m.quantity not in (*MATERIALS, BINDER) or m.unit for m in named)
-    is_beyond_doubt = is_firm and not values and len(said) >= 2
+    is_certain = is_firm and not values and len(said) >= 2
     ages = [i for i in values if texts[i] in _CUSTOMARY_AGES]
     if len(ages) >= 2 and all(int(texts[i]) < int(texts[j]) for i, j in itertools.pairwise(ages)):
         said |= {i: read[i] for i in ages}
     has_break = any(m.quantity in (STRENGTH, LOAD, "age_days") for m in said.values())
     n_values = len(set(values) - set(said))
-    return _Score(len(said) if len(said) > 2 * n_values else 0, has_break, is_beyond_doubt)
+    return _Score(len(said) if len(said) > 2 * n_values else 0, has_break, is_certain)
 
 
 def _band(grid: Grid, looks: Array, row: int, earliest: int, lexicon: Lexicon) -> range:
@@ -138,7 +138,7 @@ def _is_sub_header(grid: Grid, looks: Array, top: int, row: int, lexicon: Lexico
     filled, texts, above = np.flatnonzero(looks[row]), grid.texts(row), grid.texts(row - 1)
     if not len(filled):
         return False
-    if _score(grid, looks, row, lexicon).is_beyond_doubt:
+    if _score(grid, looks, row, lexicon).is_certain:
         return True
     if not (looks[row] >= Look.NUMBER).any():
         units = [texts[i] for i in filled if key(texts[i]) in UNIT_KEYS]

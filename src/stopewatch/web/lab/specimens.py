@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from stopewatch.actions.ingest.entry import TOO_SOFT
+from stopewatch.domain.numbers import NotANumber, parse_typed
 from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS, Field
 from stopewatch.warehouse import Row
@@ -113,8 +114,8 @@ def read_planned_ages(form: Form, site: Site) -> list[float]:
     ages = set()
     for text in typed:
         try:
-            ages.add(days := float(text))
-        except ValueError:
+            ages.add(days := parse_typed(text))
+        except NotANumber:
             days = -1
         if not 0 < days <= (age.high or days):
             form.errors["other_ages"] = "Give ages in days, such as 3, 56."
