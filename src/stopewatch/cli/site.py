@@ -51,17 +51,20 @@ def demo(folder: Path, seed: int) -> Reply:
 @command()
 def status(folder: Path) -> Reply:
     """Show what the site holds and what needs attention."""
-    from stopewatch.actions.operate.status import status as read_status
+    from stopewatch.actions.operate.status import SiteStatus
 
     site = open_site(folder)
-    found = read_status(site)
+    read = SiteStatus.of(site)
+    found = read.data
     lines = [
         site.settings.site.name + (" (simulated data)" if found["simulated"] else ""),
         f"Results: {found['results']:,} accepted, {found['held']:,} held",
         f"Champion: {describe_model(found['champion']) if found['champion'] else 'none yet'}",
         "Needs attention:" if found["attention"] else "Nothing needs attention.",
-        *(f"- {sentence}" for sentence in found["attention"]),
     ]
+    for concern in read.concerns:
+        hint = f" (`stopewatch {concern.command}`)" if concern.command else ""
+        lines.append(f"- {concern.sentence}{hint}")
     return Reply("\n".join(lines), found)
 
 

@@ -31,7 +31,6 @@ class Server:
         self.prefect_url = prefect_url
         self.retrain_now = retrain_now
         self.throttle = Throttle()
-        self.settings_problem = ""
         self._site = Site.open(folder)
         self._saved_ns = 0
         self._ended = self._site.state / "signed-out"
@@ -45,13 +44,11 @@ class Server:
     @property
     def site(self) -> Site:
         """The site as `site.toml` now has it. A slip in that file must not stop the lab."""
-        try:
+        with suppress(StopewatchError, OSError):
             saved_ns = (self._site.root / SETTINGS_FILE).stat().st_mtime_ns
-            if saved_ns != self._saved_ns or self.settings_problem:
+            if saved_ns != self._saved_ns:
                 self._site = Site.open(self._site.root)
-                self._saved_ns, self.settings_problem = saved_ns, ""
-        except (StopewatchError, OSError) as error:
-            self.settings_problem = str(error)
+                self._saved_ns = saved_ns
         return self._site
 
     def answers_to(self, name: str, *, proxied: bool) -> bool:

@@ -8,13 +8,13 @@ import pandas as pd
 from support.web import Browser, text_of
 
 from stopewatch import warehouse
+from stopewatch.actions.attention import service
 from stopewatch.actions.ingest import intake, results, review
 from stopewatch.actions.operate import runs
 from stopewatch.actions.train import champion
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse import alarms, models
-from stopewatch.web.qa import overview
 
 SIGNED = {"who": "Quinn", "reason": "Checked the <bench> sheet"}
 
@@ -71,7 +71,7 @@ def test_the_first_page_names_what_is_wrong_with_the_service(new_site, monkeypat
     intake.receive(site, b"not a table", "notes.csv", who="Lee", channel="inbox")
     browser.run_ingest()
     intake.receive(site, b"waiting", "next.csv", who="Lee", channel="inbox")
-    monkeypatch.setattr(overview, "STUCK_AFTER", timedelta(0))
+    monkeypatch.setattr(service, "STUCK_AFTER", timedelta(0))
     with suppress(StopewatchError), runs.recorded(site, "nightly"):
         raise StopewatchError("The disk was full.")
     with warehouse.transaction(site.database) as db:
@@ -83,7 +83,7 @@ def test_the_first_page_names_what_is_wrong_with_the_service(new_site, monkeypat
     for concern in (
         "1 file or entry was refused",
         "1 entry is saved but not yet checked",
-        "The last nightly run failed The disk was full.",
+        "(nightly) failed The disk was full.",
         "The nightly flow has not run",
         "1 alert was not delivered",
         "site.nmae is not a setting",

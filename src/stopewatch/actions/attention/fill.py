@@ -1,0 +1,32 @@
+"""What needs attention in the fill: alarms, pours at risk and watches."""
+
+from collections.abc import Iterator
+
+from stopewatch.actions import advice
+from stopewatch.actions.attention.concern import Concern, counted
+from stopewatch.actions.monitor.monitoring_status import standing
+from stopewatch.domain.site import Site
+
+_POURS_NAMED = 5
+
+
+def concerns(site: Site) -> Iterator[Concern]:
+    monitoring = standing(site)
+    for alarm in monitoring.alarms:
+        detail = "Retraining waits for QA's answer."
+        if alarm["loss_fraction"]:
+            detail += f" Predictions are lowered by {alarm['loss_fraction']:.0%} meanwhile."
+        title, address = (
+            f"Alarm {alarm['alarm_id']}: {alarm['title']}",
+            f"/alarms/{alarm['alarm_id']}",
+        )
+        yield Concern("alarm", title, detail, address, "See alarm", "monitor")
+    if at_risk := advice.pours_at_risk(site):
+        names = ", ".join(row["pour_id"] or row["sample_key"] for row in at_risk[:_POURS_NAMED])
+        more = " and more" if len(at_risk) > _POURS_NAMED else ""
+        title = counted(len(at_risk), "pour may miss its", "pours may miss their") + " target"
+        detail = f"Weakest first: {names}{more}. A forecast, not a release."
+        yield Concern("alarm", title, detail, "/forecast", "See forecast", "forecast")
+    if monitoring.status == "watch":
+        title, detail = "Monitoring has seen something move", " ".join(monitoring.reasons)
+        yield Concern("watch", title, detail, "/alarms", "See more", "monitor")

@@ -1,0 +1,29 @@
+"""What needs attention in the lab: held rows, overdue breaks and refused files."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from stopewatch import warehouse
+from stopewatch.actions.attention.concern import Concern, counted
+from stopewatch.domain.site import Site
+from stopewatch.system.clock import utc_now
+from stopewatch.warehouse import results, search
+
+REFUSALS_SHOWN_FOR = timedelta(days=7)
+
+
+def concerns(site: Site) -> Iterator[Concern]:
+    with warehouse.reading(site.database) as db:
+        to_review = results.counts(db)["to_review"]
+        overdue = search.due_counts(db, site.today())["overdue"]
+        refused = search.refused_since(db, utc_now() - REFUSALS_SHOWN_FOR)
+    if to_review:
+        title = counted(to_review, "row awaits", "rows await") + " QA"
+        detail = "A held row stays out of the model and the charts until it is answered."
+        yield Concern("watch", title, detail, "/held", "Review", "held")
+    if overdue:
+        title = counted(overdue, "break is", "breaks are") + " overdue"
+        yield Concern("watch", title, "", "/lab", "See which")
+    if refused:
+        title = counted(len(refused), "file or entry was", "files or entries were") + " refused"
+        yield Concern("watch", title, refused[0]["reason"], "/entries", "See why")

@@ -1,0 +1,69 @@
+"""What needs attention in the models: damage, an approval, and inputs that have changed."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib.metadata import version
+
+from stopewatch import warehouse
+from stopewatch.actions.attention.concern import Concern
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.site import Site
+from stopewatch.system.files import write_whole
+from stopewatch.warehouse import Row, models
+from stopewatch.warehouse.storage import blobs
+
+
+def concerns(site: Site) -> Iterator[Concern]:
+    with warehouse.reading(site.database) as db:
+        champion, waiting = models.champion(db), models.awaiting_approval(db)
+    if champion and (damage := _damage(site, champion)):
+        yield Concern("alarm", "The champion is damaged", damage, "/models", "See model", "models")
+    if waiting:
+        model_id = waiting["model_id"]
+        title, address = f"Model {model_id} awaits approval", f"/models/{model_id}"
+        yield Concern("watch", title, "It passed the gate.", address, "Review", "promote")
+    if champion and (changed := _changed_inputs(site, champion)):
+        yield Concern("watch", "The champion has other inputs", changed, "/models", "See model")
+
+
+def _damage(site: Site, champion: Row) -> str:
+    """Say why the champion cannot be loaded, if it cannot.
+
+    Loading is slow, so it is not repeated while the stored bytes read back whole and this release
+    has loaded them before.
+    """
+    path = site.state / "champion-loads"
+    loaded = " ".join([champion["sha256"], *map(version, ("stopewatch", "numpy", "scipy"))])
+    try:
+        with warehouse.reading(site.database) as db:
+            blobs.get(db, champion["sha256"])
+    except StopewatchError as error:
+        return f"Model {champion['model_id']} cannot be used. {error} Roll back, or retrain."
+    with suppress(OSError):
+        if path.read_bytes() == loaded.encode():
+            return ""
+
+    from stopewatch.actions.train.champion import DamagedModel, load
+
+    try:
+        load(site, champion["model_id"])
+    except DamagedModel as error:
+        return str(error)
+    # A full disk costs only the saving of time.
+    with suppress(OSError):
+        write_whole(path, loaded.encode())
+    return ""
+
+
+def _changed_inputs(site: Site, champion: Row) -> str:
+    """Say what follows for the champion when `site.toml` no longer lists its inputs."""
+    added = [name for name in site.settings.inputs if name not in champion["inputs"]]
+    dropped = [name for name in champion["inputs"] if name not in site.settings.inputs]
+    effects = [f"ignores {', '.join(added)}"] * bool(added)
+    effects += [f"still uses {', '.join(dropped)}"] * bool(dropped)
+    if not effects:
+        return ""
+    return (
+        f"The inputs in site.toml have changed. Model {champion['model_id']} keeps serving and "
+        f"{' and '.join(effects)} until a retrain replaces it. Stored results are unaffected."
+    )
