@@ -50,19 +50,18 @@ def predict(folder: Path, file: Path, out: Path) -> Reply:
 @command()
 def models(folder: Path) -> Reply:
     """Show which model served when, and any that awaits approval."""
-    from stopewatch import warehouse
-    from stopewatch.warehouse import models as stored
+    from stopewatch.actions.views.models import model_history, summary
 
     site = open_site(folder)
-    with warehouse.reading(site.database) as db:
-        history, waiting = stored.history(db), stored.awaiting_approval(db)
+    stored = model_history(site)
+    history, waiting = stored.history, stored.waiting
     lines = [
-        f"{site.local(row['since']):%Y-%m-%d %H:%M}  {describe_model(stored.summary(row))}: "
+        f"{site.local(row['since']):%Y-%m-%d %H:%M}  {describe_model(summary(row))}: "
         f"{row['how']} by {row['who']}"
         for row in history
     ]
     if waiting:
-        lines.insert(0, f"Awaiting approval: {describe_model(stored.summary(waiting))}")
+        lines.insert(0, f"Awaiting approval: {describe_model(summary(waiting))}")
     text = "\n".join(lines) or "No model has been trained yet."
     return Reply(text, {"history": history, "awaiting_approval": waiting})
 

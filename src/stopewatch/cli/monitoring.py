@@ -36,11 +36,9 @@ def monitor_reply(standing: "MonitoringStatus") -> Reply:
 @command("alarms")
 def list_alarms(folder: Path) -> Reply:
     """List every alarm with its answer, newest first."""
-    from stopewatch import warehouse
-    from stopewatch.warehouse import alarms
+    from stopewatch.actions.views.alarms import alarm_list
 
-    with warehouse.reading(open_site(folder).database) as db:
-        rows = [alarms.summary(row) for row in alarms.history(db)]
+    rows = alarm_list(open_site(folder)).summaries
     lines = [f"Alarm {r['alarm_id']} ({r['answer'] or 'open'}): {r['message']}" for r in rows]
     return Reply("\n".join(lines) or "No alarm has been raised.", {"alarms": rows})
 

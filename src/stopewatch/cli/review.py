@@ -31,13 +31,10 @@ def _chosen_values(function: Callable[..., Reply]) -> Callable[..., Reply]:
 @click.option("--offset", type=click.IntRange(0, 10**9), default=0, help="How many to skip.")
 def held(folder: Path, limit: int, offset: int) -> Reply:
     """List what waits for QA: held values, corrections, vanished rows and too-soft specimens."""
-    from stopewatch import warehouse
-    from stopewatch.actions.ingest import review
-    from stopewatch.warehouse import results
+    from stopewatch.actions.views.review import queue
 
-    site = open_site(folder)
-    with warehouse.reading(site.database) as db:
-        rows, waiting = review.held_in(db, limit, offset), results.counts(db)["to_review"]
+    listed = queue(open_site(folder), limit=limit, offset=offset)
+    rows, waiting = listed.rows, listed.total
     ending = f"{len(rows):,} of {waiting:,} shown. Answer with `release`, `correct` or `reject`."
     lines = [*(_described(row) for row in rows), ending if waiting else "Nothing waits for QA."]
     values = [{key: row[key] for key in _SHOWN} for row in rows]

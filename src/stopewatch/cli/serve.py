@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from stopewatch.cli.app import Reply, command, open_site
-from stopewatch.domain.errors import StopewatchError
 
 PORT = click.IntRange(0, 65535)
 
@@ -30,24 +29,9 @@ def serve(folder: Path, host: str, port: int, prefect_port: int) -> Reply:
 @click.option("--test", is_flag=True, help="Send a test message to every address.")
 def alerts(folder: Path, test: bool) -> Reply:
     """Send the alerts that are waiting, and list those that could not be delivered."""
-    from stopewatch import warehouse
     from stopewatch.actions.operate import notify
 
-    site = open_site(folder)
-    addresses = notify.addresses(site)
-    if not addresses:
-        raise StopewatchError(
-            f"There is nobody to alert. Put Apprise URLs in {site.root / notify.ADDRESS_FILE}, "
-            "one to a line."
-        )
-    if test:
-        message = ("promotion", "Test message", "Alerts from this site will reach you here.")
-        problems = [(address, notify.send(site, address, *message)) for address in addresses]
-        if failed := [f"{address.label} {problem}" for address, problem in problems if problem]:
-            raise StopewatchError(f"The address on {'; '.join(failed)}.")
-    notify.deliver(site)
-    with warehouse.reading(site.database) as db:
-        failures = notify.failures(site, db)
+    addresses, failures = notify.deliver_on_request(open_site(folder), test=test)
     lines = [f"Not delivered: {f['title']} ({f['address']} {f['problem']})" for f in failures]
     text = "\n".join(lines) or ("Every address took the test." if test else "No delivery failed.")
-    return Reply(text, {"addresses": len(addresses), "failures": failures})
+    return Reply(text, {"addresses": addresses, "failures": failures})

@@ -1,8 +1,8 @@
 """What the web app looks up. Each query returns a page's worth, however large the site."""
 
-from dataclasses import dataclass
 from datetime import date, datetime
 
+from stopewatch.domain.search import ResultFilter
 from stopewatch.warehouse.storage.connection import Db
 from stopewatch.warehouse.storage.rows import Row, fetch, fetch_one, scalar
 
@@ -18,28 +18,20 @@ _LISTED = """value_id, state, status, query, sample_key, sample_id, specimen_id,
     binder_lot, cast_date, test_date, age_days, ucs_mpa, target_mpa"""
 
 
-@dataclass(frozen=True)
-class ResultFilter:
-    text: str = ""
-    cast_from: date | None = None
-    cast_to: date | None = None
-    age_days: float | None = None
-    shown: str = "results"
-
-    def where(self) -> tuple[str, list[object]]:
-        tests = {
-            f"contains(lower({_NAMES}), lower(?))": self.text or None,
-            "cast_date >= ?": self.cast_from,
-            "cast_date <= ?": self.cast_to,
-            "age_days = ?": self.age_days,
-        }
-        given = {test: value for test, value in tests.items() if value is not None}
-        return " AND ".join([SHOWN[self.shown], *given]), list(given.values())
+def _where(search: ResultFilter) -> tuple[str, list[object]]:
+    tests = {
+        f"contains(lower({_NAMES}), lower(?))": search.text or None,
+        "cast_date >= ?": search.cast_from,
+        "cast_date <= ?": search.cast_to,
+        "age_days = ?": search.age_days,
+    }
+    given = {test: value for test, value in tests.items() if value is not None}
+    return " AND ".join([SHOWN[search.shown], *given]), list(given.values())
 
 
 def values(db: Db, search: ResultFilter, *, limit: int, offset: int) -> list[Row]:
     """Return the matches, last broken first."""
-    where, parameters = search.where()
+    where, parameters = _where(search)
     sql = f"""
         SELECT value_id FROM current_values WHERE {where}
         ORDER BY test_date DESC NULLS LAST, value_id DESC LIMIT ? OFFSET ?
@@ -50,7 +42,7 @@ def values(db: Db, search: ResultFilter, *, limit: int, offset: int) -> list[Row
 
 
 def matching_ids(db: Db, search: ResultFilter) -> list[int]:
-    where, parameters = search.where()
+    where, parameters = _where(search)
     sql = f"SELECT value_id FROM current_values WHERE {where}"
     return [value_id for (value_id,) in db.execute(sql, parameters).fetchall()]
 

@@ -8,7 +8,7 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 from urllib.parse import urlencode
 
 from fastapi import Depends, HTTPException, Path, Request
@@ -17,8 +17,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from starlette.datastructures import FormData
 
 from stopewatch.actions.operate import accounts
+from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Row
 from stopewatch.web import navigation
 from stopewatch.web.forms import Form
 from stopewatch.web.rendering import templates
@@ -26,6 +26,7 @@ from stopewatch.web.server import Server
 
 PAGE_ROWS = 50
 _LAST_PAGE = 10**6
+_Found = TypeVar("_Found")
 
 
 @dataclass
@@ -170,7 +171,7 @@ def _stamp(account: Row) -> str:
     return hashlib.sha256(account["password_hash"].encode()).hexdigest()[:16]
 
 
-def found(row: Row | None, what: str) -> Row:
+def found(row: _Found | None, what: str) -> _Found:
     if row is None:
         raise HTTPException(404, f"There is no such {what}. Check the address.")
     return row

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 
 import pandas as pd
 
@@ -15,7 +16,7 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.record.cells import changes_between, describe_changes, plain_ids
 from stopewatch.domain.record.corrections import corrected
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Db, audit, files, results, review
+from stopewatch.warehouse import Db, audit, files, results, review, search
 from stopewatch.warehouse.storage.rows import Row
 
 
@@ -101,6 +102,15 @@ def reject(site: Site, value_ids: Sequence[int], *, who: str, reason: str) -> No
             if row["status"] == "rejected":
                 raise StopewatchError(f"Value {row['value_id']} is already rejected.")
         _answer(db, rows, "reject", "rejected", who, reason)
+
+
+def cancel_due_before(site: Site, day: date, *, who: str, reason: str) -> None:
+    """An old workbook can bring hundreds of blank breaks that will never be made."""
+    with warehouse.reading(site.database) as db:
+        value_ids = search.due_before(db, day)
+    if not value_ids:
+        raise StopewatchError(f"No break was due before {day}.")
+    reject(site, value_ids, who=who, reason=reason)
 
 
 def correct(

@@ -53,6 +53,24 @@ def deliver(site: Site) -> None:
         log.warning("Alerts were not sent and will be retried: %s", error)
 
 
+def deliver_on_request(site: Site, *, test: bool) -> tuple[int, list[Row]]:
+    """Deliver now, after a test if asked. Return how many addresses there are, and `failures`."""
+    everyone = addresses(site)
+    if not everyone:
+        raise StopewatchError(
+            f"There is nobody to alert. Put Apprise URLs in {site.root / ADDRESS_FILE}, "
+            "one to a line."
+        )
+    if test:
+        message = ("promotion", "Test message", "Alerts from this site will reach you here.")
+        problems = [(address, send(site, address, *message)) for address in everyone]
+        if failed := [f"{address.label} {problem}" for address, problem in problems if problem]:
+            raise StopewatchError(f"The address on {'; '.join(failed)}.")
+    deliver(site)
+    with warehouse.reading(site.database) as db:
+        return len(everyone), failures(site, db)
+
+
 def failures(site: Site, db: Db) -> list[Row]:
     """Return the failed deliveries: `title`, `made_at`, `address`, `attempts` and `problem`."""
     try:

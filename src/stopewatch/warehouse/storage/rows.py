@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
+from stopewatch.domain.row import Row as Row
 from stopewatch.warehouse.storage.connection import Db
-
-Row: TypeAlias = dict[str, Any]
 
 
 def fetch(db: Db, sql: str, parameters: Sequence[object] = ()) -> list[Row]:

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 
 from stopewatch.actions.operate import accounts
-from stopewatch.warehouse import Row
+from stopewatch.domain.row import Row
 from stopewatch.web.visit import QA, Anyone, Viewer, Visit
 
 router = APIRouter()

@@ -7,15 +7,16 @@ from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, R
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, StrictStr
 
-from stopewatch import sheets, warehouse
+from stopewatch import sheets
 from stopewatch.actions.ingest import entry
 from stopewatch.actions.operate import accounts
 from stopewatch.actions.operate.status import status
 from stopewatch.actions.train import champion
+from stopewatch.actions.views import results
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS
-from stopewatch.warehouse import Row, search
 from stopewatch.web.forms import Form
 from stopewatch.web.lab.results import read_search
 from stopewatch.web.server import Server
@@ -138,8 +139,7 @@ def get_results(
     wanted = read_search(form)
     if not form.ok:
         raise StopewatchError(" ".join(f"{name}: {why}" for name, why in form.errors.items()))
-    with warehouse.reading(client.site.database) as db:
-        rows = search.values(db, wanted, limit=limit, offset=offset)
+    rows = results.matching(client.site, wanted, limit=limit, offset=offset).values
     names = ("value_id", "sample_key", "state", "status", *FIELDS)
     return {"results": [{n: row[n] for n in names if n in row} | row["attributes"] for row in rows]}
 

@@ -5,47 +5,32 @@ import secrets
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from stopewatch import warehouse
 from stopewatch.actions.ingest import entry, review
-from stopewatch.domain.errors import StopewatchError
-from stopewatch.system.clock import utc_now
-from stopewatch.warehouse import Row, search
+from stopewatch.actions.views import lab, results
+from stopewatch.domain.row import Row
 from stopewatch.web.lab import specimens
 from stopewatch.web.lab.specimens import Columns
 from stopewatch.web.visit import QA, Lab, Viewer, Visit, found
 
 router = APIRouter()
 
-DAYS_AHEAD = 7
 OFFERED = 12
 
 
 @router.get("/lab")
 def due(visit: Viewer) -> Response:
-    today = visit.site.today()
-    with warehouse.reading(visit.site.database) as db:
-        rows, counts = search.due(db, today, **visit.paging), search.due_counts(db, today)
-        upcoming = search.upcoming(db, today, days=DAYS_AHEAD)
-        unchecked = search.waiting_since(db, utc_now())
-    return visit.page(
-        "lab_due.html", unchecked=unchecked, due=rows, counts=counts, upcoming=upcoming, today=today
-    )
+    return visit.page("lab_due.html", **vars(lab.due_list(visit.site, "", **visit.paging)))
 
 
 @router.post("/lab")
 def cancel_overdue(visit: QA) -> Response:
-    """An old workbook can bring hundreds of blank breaks that will never be made."""
     form, record = visit.form, visit.on_record()
     before = form.day("before", required=True)
     if before and before > visit.site.today():
         form.errors["before"] = "This is in the future."
     with form.refusals():
         if before and form.ok:
-            with warehouse.reading(visit.site.database) as db:
-                value_ids = search.due_before(db, before)
-            if not value_ids:
-                raise StopewatchError(f"No break was due before {before}.")
-            review.reject(visit.site, value_ids, **record)
+            review.cancel_due_before(visit.site, before, **record)
             visit.server.wake()
             return visit.redirect("/lab", f"The breaks due before {before} are cancelled.")
     return due(visit)
@@ -54,17 +39,14 @@ def cancel_overdue(visit: QA) -> Response:
 @router.api_route("/lab/register", methods=["GET", "POST"])
 def register(visit: Lab) -> Response:
     site, form = visit.site, visit.form
-    sample_id = form.text("sample_id")
-    with warehouse.reading(site.database) as db:
-        newest = search.newest_value(db)
-        namesakes = search.samples_named(db, sample_id) if sample_id else []
-        resent = search.file_with_key(db, _key(visit)) if visit.posted else None
-    last = specimens.sample_cells(site, newest) if newest else {}
+    known = lab.new_sample(site, form.text("sample_id"), _key(visit) if visit.posted else "")
+    last = specimens.sample_cells(site, known.newest) if known.newest else {}
     columns = Columns.of(site, last=last)
     if visit.posted:
         sample = specimens.read_sample(form, columns, site.today())
         ages = specimens.read_planned_ages(form, site)
-        if not resent and any(other["cast_date"] == sample.get("cast_date") for other in namesakes):
+        taken = any(other["cast_date"] == sample.get("cast_date") for other in known.namesakes)
+        if taken and not known.resent:
             form.errors["sample_id"] = "This sample is already registered."
         if saved := _save(visit, [sample | {"age_days": age, "ucs_mpa": None} for age in ages]):
             return saved
@@ -74,27 +56,25 @@ def register(visit: Lab) -> Response:
 @router.get("/lab/breaks")
 def choose_sample(visit: Lab) -> Response:
     site, name = visit.site, visit.form.text("name")
-    with warehouse.reading(site.database) as db:
-        matches = search.samples_named(db, name) if name else []
-        waiting = search.due(db, site.today(), limit=OFFERED, offset=0)
-        unchecked = search.waiting_since(db, utc_now())
+    listed = lab.due_list(site, name, limit=OFFERED)
+    matches = listed.matches
     if len(matches) == 1:
         return visit.redirect("/lab/breaks/sample" + visit.link(key=matches[0]["sample_key"]))
-    if not waiting and not name and "sample_id" not in site.settings.fields:
+    if not listed.due and not name and "sample_id" not in site.settings.fields:
         return visit.redirect("/lab/breaks/new")
     if name and not matches:
         visit.form.errors["name"] = (
             "No sample has this id. A new one takes a few seconds to appear."
         )
-    return visit.page("lab_choose.html", matches=matches, due=waiting, unchecked=unchecked)
+    return visit.page("lab_choose.html", **vars(listed))
 
 
 @router.api_route("/lab/breaks/sample", methods=["GET", "POST"])
 def breaks_of_a_sample(visit: Lab, key: str) -> Response:
     site = visit.site
-    with warehouse.reading(site.database) as db:
-        values = [row for row in search.sample(db, key) if row["status"] != "rejected"]
-    record = min(values, key=lambda row: row["status"] != "accepted", default=None)
+    stored = results.sample(site, key)
+    values = [row for row in stored.values if row["status"] != "rejected"]
+    record = stored.record if values else None
     sample = specimens.sample_cells(site, found(record, "sample"))
     columns = Columns.of(site, known=sample)
     if visit.posted:
@@ -115,8 +95,7 @@ def breaks_of_a_sample(visit: Lab, key: str) -> Response:
 @router.api_route("/lab/breaks/new", methods=["GET", "POST"])
 def breaks_of_a_new_sample(visit: Lab) -> Response:
     site, form = visit.site, visit.form
-    with warehouse.reading(site.database) as db:
-        newest = search.newest_value(db)
+    newest = lab.new_sample(site).newest
     last = specimens.sample_cells(site, newest) if newest else {}
     columns = Columns.of(site, last=last)
     if visit.posted:

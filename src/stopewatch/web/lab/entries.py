@@ -9,13 +9,13 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import Response
 
-from stopewatch import sheets, warehouse
+from stopewatch import sheets
 from stopewatch.actions.ingest import entry, intake
+from stopewatch.actions.views import entries
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.system.clock import utc_now
 from stopewatch.system.files import write_whole
-from stopewatch.warehouse import search
 from stopewatch.web.server import remove_older_than
 from stopewatch.web.visit import Lab, RecordId, Viewer
 
@@ -68,11 +68,10 @@ def confirm(visit: Lab) -> Response:
     try:
         file_id = intake.receive(site, path.read_bytes(), name, who=who, channel="upload", key=key)
     except FileNotFoundError:
-        with warehouse.reading(site.database) as db:
-            earlier = search.file_with_key(db, key)
+        earlier = entries.received_under(site, key)
         if earlier is None:
             raise StopewatchError("That preview has expired. Upload the file again.") from None
-        file_id = earlier["file_id"]
+        file_id = earlier
     path.unlink(missing_ok=True)
     visit.server.wake()
     return visit.redirect(f"/entries/{file_id}")
@@ -80,9 +79,7 @@ def confirm(visit: Lab) -> Response:
 
 @router.get("/entries")
 def entry_list(visit: Viewer) -> Response:
-    with warehouse.reading(visit.site.database) as db:
-        rows = search.files(db, **visit.paging)
-    return visit.page("entries.html", files=rows)
+    return visit.page("entries.html", files=entries.received(visit.site, **visit.paging))
 
 
 @router.get("/entries/{file_id}")

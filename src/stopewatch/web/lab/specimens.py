@@ -6,9 +6,9 @@ from datetime import date
 
 from stopewatch.actions.ingest.entry import TOO_SOFT
 from stopewatch.domain.numbers import NotANumber, parse_typed
+from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS, Field
-from stopewatch.warehouse import Row
 from stopewatch.web.forms import Form
 
 SPECIMENS = 6

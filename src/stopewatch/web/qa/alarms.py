@@ -5,10 +5,8 @@ from typing import Any
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from stopewatch import warehouse
 from stopewatch.actions.monitor import alarms as actions
-from stopewatch.actions.monitor.monitoring_status import read_standing
-from stopewatch.warehouse import alarms, runs
+from stopewatch.actions.views import alarms
 from stopewatch.web.visit import QA, RecordId, Viewer, found
 
 router = APIRouter()
@@ -16,12 +14,7 @@ router = APIRouter()
 
 @router.get("/alarms")
 def alarm_list(visit: Viewer) -> Response:
-    with warehouse.reading(visit.site.database) as db:
-        standing, rows = read_standing(visit.site, db), alarms.history(db, **visit.paging)
-        reference, reports = alarms.reference(db), runs.reports(db, "drift", limit=1)
-    return visit.page(
-        "alarms.html", standing=standing, alarms=rows, reference=reference, reports=reports
-    )
+    return visit.page("alarms.html", **vars(alarms.alarm_list(visit.site, **visit.paging)))
 
 
 @router.post("/alarms/reference")
@@ -38,10 +31,8 @@ def accept_reference(visit: QA) -> Response:
 
 @router.get("/alarms/{alarm_id}")
 def alarm_page(visit: Viewer, alarm_id: RecordId) -> Response:
-    with warehouse.reading(visit.site.database) as db:
-        alarm, answers = found(alarms.alarm(db, alarm_id), "alarm"), alarms.answers(db, alarm_id)
-    chart = actions.alarm_chart(visit.site, alarm_id)
-    return visit.page("alarm.html", alarm=alarm, answers=answers, chart=chart)
+    detail = found(alarms.alarm_detail(visit.site, alarm_id), "alarm")
+    return visit.page("alarm.html", **vars(detail))
 
 
 @router.post("/alarms/{alarm_id}")

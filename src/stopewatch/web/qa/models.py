@@ -5,10 +5,9 @@ from collections.abc import Callable
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from stopewatch import warehouse
 from stopewatch.actions.train import champion
+from stopewatch.actions.views import models
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.warehouse import models, search
 from stopewatch.web.visit import QA, RecordId, Viewer, Visit, found
 
 router = APIRouter()
@@ -23,23 +22,20 @@ def champion_page(visit: Viewer) -> Response:
 
 @router.get("/models/decisions")
 def decisions(visit: Viewer) -> Response:
-    with warehouse.reading(visit.site.database) as db:
-        rows = models.decisions(db, **visit.paging)
+    rows = models.model_history(visit.site, **visit.paging).decisions
     return visit.page("model_decisions.html", decisions=rows)
 
 
 @router.get("/models/history")
 def history(visit: Viewer) -> Response:
-    with warehouse.reading(visit.site.database) as db:
-        rows = models.history(db, **visit.paging)
+    rows = models.model_history(visit.site, **visit.paging).history
     return visit.page("model_history.html", history=rows)
 
 
 @router.post("/models/rollback")
 def roll_back(visit: QA) -> Response:
     def act(**record: str) -> str:
-        with warehouse.reading(visit.site.database) as db:
-            offered = str(models.predecessor(db))
+        offered = str(models.model_history(visit.site, limit=1).predecessor)
         # A second click, or a page left open overnight, must not go back to some other model.
         if offered != visit.form.text("to"):
             raise StopewatchError(
@@ -92,18 +88,10 @@ def _on_record(visit: Visit, act: Callable[..., str]) -> Response | None:
 
 
 def _champion_page(visit: Visit) -> Response:
-    with warehouse.reading(visit.site.database) as db:
-        values = {
-            "history": models.history(db, limit=RECENT),
-            "decisions": models.decisions(db, limit=RECENT),
-            "waiting": models.awaiting_approval(db),
-            "predecessor": models.predecessor(db),
-        }
-    return visit.page("models.html", None, recent=RECENT, **values)
+    recent = models.model_history(visit.site, limit=RECENT)
+    return visit.page("models.html", recent=RECENT, **vars(recent))
 
 
 def _model_page(visit: Visit, model_id: int) -> Response:
-    with warehouse.reading(visit.site.database) as db:
-        model = found(models.model(db, model_id), "model")
-        serving, decision = models.champion(db), search.decision_that_made(db, model_id)
-    return visit.page("model_detail.html", model=model, champion=serving, decision=decision)
+    detail = found(models.model_detail(visit.site, model_id), "model")
+    return visit.page("model_detail.html", **vars(detail))

@@ -3,9 +3,8 @@
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import FileResponse, Response
 
-from stopewatch import warehouse
 from stopewatch.actions.operate import report_files
-from stopewatch.warehouse import audit, runs
+from stopewatch.actions.views import records
 from stopewatch.web.visit import QA, RecordId, Viewer, Visit, found
 
 router = APIRouter()
@@ -29,13 +28,10 @@ _SANDBOXED = f"{_SELF_CONTAINED}; script-src 'unsafe-inline'; sandbox allow-scri
 @router.get("/reports")
 def reports(visit: Viewer) -> Response:
     kind = visit.form.text("kind")
-    with warehouse.reading(visit.site.database) as db:
-        if kind in KINDS:
-            rows = runs.reports(db, kind, **visit.paging)
-        else:
-            rows = [row for each in KINDS for row in runs.reports(db, each, limit=1)]
-    for row in rows:
-        row["kept"] = (visit.site.reports / row["path"]).exists()
+    if kind in KINDS:
+        rows = records.reports(visit.site, [kind], **visit.paging)
+    else:
+        rows = records.reports(visit.site, KINDS, limit=1)
     return visit.page(
         "reports.html",
         reports=rows,
@@ -79,21 +75,17 @@ def sign_off(visit: QA, report_id: RecordId) -> Response:
 
 @router.get("/runs")
 def run_list(visit: Viewer) -> Response:
-    with warehouse.reading(visit.site.database) as db:
-        rows = runs.recent(db, **visit.paging)
+    rows = records.recent_runs(visit.site, **visit.paging)
     return visit.page("runs.html", runs=rows, kinds=KINDS)
 
 
 @router.get("/audit")
 def audit_trail(visit: Viewer) -> Response:
-    with warehouse.reading(visit.site.database) as db:
-        rows = audit.entries(db, **visit.paging)
+    rows = records.audit_trail(visit.site, **visit.paging)
     return visit.page("audit.html", entries=rows)
 
 
 def _report_page(visit: Visit, report_id: int) -> Response:
-    with warehouse.reading(visit.site.database) as db:
-        row = found(runs.report(db, report_id), "report")
-    kept = (visit.site.reports / row["path"]).exists()
+    row = found(records.report(visit.site, report_id), "report")
     name = KINDS.get(row["kind"], row["kind"].capitalize())
-    return visit.page("report_frame.html", report=row, kept=kept, name=name)
+    return visit.page("report_frame.html", report=row, kept=row["kept"], name=name)

@@ -5,12 +5,12 @@ from dataclasses import replace
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from stopewatch import warehouse
 from stopewatch.actions.ingest import review
+from stopewatch.actions.views.review import value_history
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.row import Row
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.vocabulary import Field
-from stopewatch.warehouse import Row, search
 from stopewatch.web.rendering import in_full
 from stopewatch.web.visit import QA, RecordId, Viewer, Visit, found
 
@@ -43,10 +43,8 @@ def answer_held(visit: QA) -> Response:
 
 @router.get("/results/values/{value_id}")
 def value_page(visit: Viewer, value_id: RecordId) -> Response:
-    with warehouse.reading(visit.site.database) as db:
-        found(search.value(db, value_id), "value")
-    versions = review.history(visit.site, value_id)
-    value = next(version for version in versions if version["value_id"] == value_id)
+    history = found(value_history(visit.site, value_id), "value")
+    value, versions = history.value, history.versions
     fields = _correctable(visit.site.settings, value)
     return visit.page(
         "value.html", value=value, versions=versions, fields=fields, shown=_as_shown(value, fields)
@@ -56,9 +54,10 @@ def value_page(visit: Viewer, value_id: RecordId) -> Response:
 @router.post("/results/values/{value_id}")
 def answer_value(visit: QA, value_id: RecordId) -> Response:
     form, record = visit.form, visit.on_record()
+    history = found(value_history(visit.site, value_id), "value")
     with form.refusals():
         if form.text("action") == "correct":
-            changes = _changes(visit, value_id)
+            changes = _changes(visit, history.value)
             if form.ok:
                 new_id = review.correct(
                     visit.site,
@@ -70,7 +69,7 @@ def answer_value(visit: QA, value_id: RecordId) -> Response:
                 visit.server.wake()
                 return visit.redirect(f"/results/values/{new_id}", "The correction is in use.")
         elif form.ok:
-            done = _answer(visit, _with_its_break(visit, value_id), record)
+            done = _answer(visit, history.answered_together, record)
             return visit.redirect(f"/results/values/{value_id}", f"It has been {done}.")
     return value_page(visit, value_id)
 
@@ -87,19 +86,8 @@ def _answer(visit: Visit, value_ids: list[int], record: dict[str, str]) -> str:
     return "rejected" if action == "reject" else "released"
 
 
-def _with_its_break(visit: Visit, value_id: int) -> list[int]:
-    """A planned break may list several specimens, which are cancelled or restored together."""
-    with warehouse.reading(visit.site.database) as db:
-        value = found(search.value(db, value_id), "value")
-        others = search.sample(db, value["sample_key"]) if value["state"] == "pending" else []
-    alike = ("state", "status", "age_days")
-    return [o["value_id"] for o in others if all(o[k] == value[k] for k in alike)] or [value_id]
-
-
-def _changes(visit: Visit, value_id: int) -> Row:
+def _changes(visit: Visit, value: Row) -> Row:
     """Read only the cells that were retyped: the others may be just what it was held for."""
-    versions = review.history(visit.site, value_id)
-    value = next(version for version in versions if version["value_id"] == value_id)
     fields = _correctable(visit.site.settings, value)
     shown, typed = _as_shown(value, fields), visit.form.typed
     return {

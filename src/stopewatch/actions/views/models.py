@@ -1,0 +1,42 @@
+"""The champion with its history and the gate's decisions, and any one stored model."""
+
+from dataclasses import dataclass
+
+from stopewatch import warehouse
+from stopewatch.domain.row import Row
+from stopewatch.domain.site import Site
+from stopewatch.warehouse import models, search
+from stopewatch.warehouse.models import summary as summary
+
+
+@dataclass(frozen=True)
+class ModelHistory:
+    # Which model served when. Like the decisions, it is newest first.
+    history: list[Row]
+    decisions: list[Row]
+    waiting: Row | None
+    predecessor: int | None
+
+
+@dataclass(frozen=True)
+class ModelDetail:
+    model: Row
+    champion: Row | None
+    decision: Row | None
+
+
+def model_history(site: Site, **paging: int) -> ModelHistory:
+    with warehouse.reading(site.database) as db:
+        return ModelHistory(
+            models.history(db, **paging),
+            models.decisions(db, **paging),
+            models.awaiting_approval(db),
+            models.predecessor(db),
+        )
+
+
+def model_detail(site: Site, model_id: int) -> ModelDetail | None:
+    with warehouse.reading(site.database) as db:
+        if model := models.model(db, model_id):
+            return ModelDetail(model, models.champion(db), search.decision_that_made(db, model_id))
+    return None

@@ -1,0 +1,77 @@
+"""Results as they are searched, exported and shown for one sample."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from stopewatch import warehouse
+from stopewatch.actions.ingest import results
+from stopewatch.actions.train import champion
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.row import Row
+from stopewatch.domain.search import ResultFilter
+from stopewatch.domain.site import Site
+from stopewatch.warehouse import search
+
+CURVE_POINTS = 40
+
+
+@dataclass(frozen=True)
+class ScoredValues:
+    values: list[Row]
+    # By value id: what the champion of the day expected, before it had seen the result.
+    scored: dict[int, Row]
+
+    @property
+    def record(self) -> Row | None:
+        """The value that speaks for their sample: one in use, failing that a held one."""
+        order = {"accepted": 0, "held": 1}
+        return min(self.values, key=lambda row: order.get(row["status"], 2), default=None)
+
+
+def matching(site: Site, wanted: ResultFilter, *, limit: int, offset: int) -> ScoredValues:
+    with warehouse.reading(site.database) as db:
+        rows = search.values(db, wanted, limit=limit, offset=offset)
+        return ScoredValues(rows, search.predictions(db, [row["value_id"] for row in rows]))
+
+
+def matching_table(site: Site, wanted: ResultFilter) -> pd.DataFrame:
+    """Return all that match, as `export` writes them."""
+    if wanted == ResultFilter():
+        return results.export_table(site)
+    with warehouse.reading(site.database) as db:
+        value_ids = search.matching_ids(db, wanted)
+    return results.export_table(site, value_ids)
+
+
+def sample(site: Site, key: str) -> ScoredValues:
+    with warehouse.reading(site.database) as db:
+        rows = search.sample(db, key)
+        return ScoredValues(rows, search.predictions(db, [row["value_id"] for row in rows]))
+
+
+def expected_curve(
+    site: Site, cells: Row, ages_days: list[float], *, lowered: bool
+) -> tuple[pd.DataFrame | None, str]:
+    """Return what the champion expects of this mix, at the ages where it has grounds to say.
+
+    An alarm lowers it while it still predicts a break. After that it is a yardstick of sound fill.
+    """
+    ages = np.union1d(np.linspace(min(1, *ages_days), max(ages_days), CURVE_POINTS), ages_days)
+    mixes = pd.DataFrame([cells] * len(ages)).assign(age_days=ages)
+    if "cast_date" in mixes:
+        mixes["cast_date"] = pd.to_datetime(mixes["cast_date"])
+    mixes = mixes.reindex(columns=list(dict.fromkeys([*mixes, *site.settings.inputs])))
+    try:
+        served = champion.serving(site)
+        if served.loss_fraction and not lowered:
+            served = replace(served, model=champion.load(site, served.model_id), note="")
+        curve = champion.predict(site, mixes, served).assign(age_days=ages)
+    except champion.DamagedModel as error:
+        return None, str(error)
+    except StopewatchError:
+        return None, "No model can give the expected curve yet."
+    if not curve["in_range"].any():
+        return None, "This mix lies outside what the model was trained on, so it draws no curve."
+    return curve[curve["in_range"]], served.note and f"About the curve: {served.note}"
