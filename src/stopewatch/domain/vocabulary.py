@@ -146,7 +146,16 @@ RESERVED = (
 TAKEN = (
     *RESERVED,
     *("lineage_id", "query", "absent", "sample_ref", "extras", "attributes", "stored_at"),
-    *("book_id", "book_size", "fate", "partner", "material", "analysed_on", "input", "ignore"),
+    *(
+        "book_id",
+        "workbook_size",
+        "match_kind",
+        "partner",
+        "material",
+        "analysed_on",
+        "input",
+        "ignore",
+    ),
     *(
         "z",
         "error",

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record.ages import complete_times
 from stopewatch.domain.record.samples import combine_specimens, sample_keys
 from stopewatch.domain.settings.training import Training
 from stopewatch.domain.vocabulary import FIELDS, RESERVED
@@ -119,12 +120,7 @@ def _frame(X: Any) -> pd.DataFrame:
         frame = frame.rename(columns={ages[0]: AGE})
     dates = [name for name in ("cast_date", "test_date") if name in frame]
     frame = frame.assign(**{name: as_dates(frame[name]) for name in dates})
-    if len(dates) == 2:
-        between = (frame["test_date"] - frame["cast_date"]).dt.days
-        frame[AGE] = frame[AGE].fillna(between) if AGE in frame else between
-    elif dates == ["test_date"] and AGE in frame:
-        frame["cast_date"] = frame["test_date"] - pd.to_timedelta(frame[AGE], unit="D")
-    return frame
+    return complete_times(frame) if len(dates) + (AGE in frame) > 1 else frame
 
 
 def _is_input(column: pd.Series) -> bool:

@@ -7,11 +7,12 @@ import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.materials import ANALYSED
+from stopewatch.domain.record.ages import DATE_TYPE
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.terms import BINDER_TERMS, MATERIAL_TERMS
 from stopewatch.domain.vocabulary import MATERIALS, Field
 from stopewatch.sheets.cells.contents import Cell, Look, UnreadableCell, text_of
-from stopewatch.sheets.cells.dates import DATE_TYPE, read_dates
+from stopewatch.sheets.cells.dates import read_dates
 from stopewatch.sheets.cells.words import key, keys, phrases
 from stopewatch.sheets.columns.quantities import settle, unit_question
 from stopewatch.sheets.columns.records import as_frame, read_records

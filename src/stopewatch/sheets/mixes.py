@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record.ages import complete_times
 from stopewatch.domain.settings import Settings
 from stopewatch.sheets.cells.contents import text_of
-from stopewatch.sheets.cells.dates import complete_times
 from stopewatch.sheets.cells.words import listed
 from stopewatch.sheets.columns.quantities import settle
 from stopewatch.sheets.columns.records import (

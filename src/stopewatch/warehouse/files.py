@@ -60,7 +60,7 @@ def was_stored(db: Db, content: bytes) -> bool:
     return bool(scalar(db, sql, [hashlib.sha256(content).hexdigest()]))
 
 
-def book_named(db: Db, name: str) -> int | None:
+def workbook_named(db: Db, name: str) -> int | None:
     """Return the workbook that last arrived under this name."""
     sql = "SELECT arg_max(book_id, file_id) FROM files WHERE name = ? AND book_id IS NOT NULL"
     book_id: int | None = scalar(db, sql, [name])

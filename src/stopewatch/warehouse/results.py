@@ -28,7 +28,7 @@ _RELATED = """
     sizes AS (
         SELECT book_id, count(DISTINCT lineage_id) FILTER (
             status IN ('accepted', 'held') AND state != 'pending' AND NOT absent
-        ) AS book_size
+        ) AS workbook_size
         FROM records GROUP BY book_id
     ),
     blanks AS (
@@ -47,9 +47,9 @@ _RELATED = """
             )
         )
     )
-    SELECT value_id, book_size FROM records LEFT JOIN sizes USING (book_id)
+    SELECT value_id, workbook_size FROM records LEFT JOIN sizes USING (book_id)
     WHERE lineage_id IN (SELECT lineage_id FROM near)
-        OR book_size <= ? AND (book_id IN (SELECT book_id FROM near) OR book_id = ?)
+        OR workbook_size <= ? AND (book_id IN (SELECT book_id FROM near) OR book_id = ?)
 """
 
 
@@ -106,7 +106,7 @@ def related(db: Db, samples: "pd.DataFrame", book_id: int | None, largest: int) 
     """Return every version of the values that could belong to `samples` (sample_ref, cast_date).
 
     Their workbooks, and `book_id`, come whole if they hold at most `largest` specimens.
-    `book_size` counts a workbook's broken specimens whether they came or not.
+    `workbook_size` counts a workbook's broken specimens whether they came or not.
     """
     with as_table(db, "samples", samples):
         source = f"records JOIN ({_RELATED}) USING (value_id)"

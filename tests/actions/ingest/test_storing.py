@@ -159,7 +159,9 @@ def test_a_log_of_breaks_needs_only_the_sample_and_the_test_date(lab):
 
 
 def test_a_header_that_the_warehouse_also_uses_is_only_text(lab):
-    odd = dict.fromkeys(["absent", "lineage_id", "fate", "material", "x'); DROP TABLE files"], "no")
+    odd = dict.fromkeys(
+        ["absent", "lineage_id", "partner", "material", "x'); DROP TABLE files"], "no"
+    )
     assert tally(lab.take(pd.read_csv(io.StringIO(BOOK)).assign(**odd))) == (5, 0, 0)
-    assert "fate" not in results.export_table(lab.site)
-    assert results.export_table(lab.site, undeclared=True)["fate"].tolist() == ["no"] * 5
+    assert "partner" not in results.export_table(lab.site)
+    assert results.export_table(lab.site, undeclared=True)["partner"].tolist() == ["no"] * 5

@@ -23,12 +23,12 @@ few = settings(max_examples=12)
 
 class Ledger:
     def __init__(self, *files):
-        self.rows, self.n_files, self.books = [], 0, {}
+        self.rows, self.n_files, self.workbooks = [], 0, {}
         for file in files:
             self.take(file)
 
     def take(self, file, name=None, entry=False):
-        """Return how many rows met each fate, with `vanished` among them."""
+        """Return how many rows met each outcome, with `vanished` among them."""
         self.n_files += 1
         file = file.reset_index(drop=True)
         file = file.assign(
@@ -37,29 +37,31 @@ class Ledger:
             source_row=file.index + 2,
             source_column="UCS",
         )
-        kept = ["lineage_id", "status", "absent", "book_id", "file_id", "book_size"]
+        kept = ["lineage_id", "status", "absent", "book_id", "file_id", "workbook_size"]
         stored = (
             pd.DataFrame(self.rows) if self.rows else file.iloc[:0].reindex(columns=[*file, *kept])
         )
-        plan = reconcile(stored, file, FACTS, INPUTS, entry=entry, named_book=self.books.get(name))
+        plan = reconcile(
+            stored, file, FACTS, INPUTS, entry=entry, named_workbook=self.workbooks.get(name)
+        )
         book_id = None if entry else plan.book_id or self.n_files
         if name:
-            self.books[name] = book_id
-        for row, fate, partner in zip(
-            file.to_dict("records"), plan.fate, plan.partner, strict=True
+            self.workbooks[name] = book_id
+        for row, outcome, partner in zip(
+            file.to_dict("records"), plan.outcome, plan.partner, strict=True
         ):
-            if fate == "successor" or (
-                fate == "correction" and self.rows[partner]["status"] == "held"
+            if outcome == "successor" or (
+                outcome == "correction" and self.rows[partner]["status"] == "held"
             ):
                 self.rows[partner]["status"] = "replaced"
-            if fate != "duplicate":
-                lineage = len(self.rows) if fate == "new" else self.rows[partner]["lineage_id"]
-                status = "held" if fate == "correction" else "accepted"
-                book = [lineage, status, False, book_id or np.nan, self.n_files, np.nan]
-                self.rows.append(row | dict(zip(kept, book, strict=True)))
+            if outcome != "duplicate":
+                lineage = len(self.rows) if outcome == "new" else self.rows[partner]["lineage_id"]
+                status = "held" if outcome == "correction" else "accepted"
+                workbook = [lineage, status, False, book_id or np.nan, self.n_files, np.nan]
+                self.rows.append(row | dict(zip(kept, workbook, strict=True)))
         for position in plan.vanished:
             self.rows[position]["absent"] = True
-        return +Counter({**Counter(plan.fate), "vanished": len(plan.vanished)})
+        return +Counter({**Counter(plan.outcome), "vanished": len(plan.vanished)})
 
     def confirm(self):
         for held in [row for row in self.rows if row["status"] == "held"]:
@@ -266,9 +268,11 @@ def test_an_entry_for_a_known_specimen_is_a_duplicate_or_a_correction():
 
 
 @pytest.mark.parametrize(
-    ("age_days", "fate"), [(28, "successor"), (27, "successor"), (33, "successor"), (14, "new")]
+    ("age_days", "outcome"), [(28, "successor"), (27, "successor"), (33, "successor"), (14, "new")]
 )
-def test_a_break_near_its_planned_age_ends_the_pending_one(age_days, fate):
+def test_a_break_near_its_planned_age_ends_the_pending_one(age_days, outcome):
     due = workbook("samples", samples=[0], specimens=1).iloc[[1]].assign(ucs_mpa=np.nan)
     ledger = Ledger(due)
-    assert ledger.take(due.assign(age_days=float(age_days), ucs_mpa=1.1), entry=True) == {fate: 1}
+    assert ledger.take(due.assign(age_days=float(age_days), ucs_mpa=1.1), entry=True) == {
+        outcome: 1
+    }

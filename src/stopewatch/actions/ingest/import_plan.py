@@ -34,13 +34,13 @@ class StoredRecord:
     analyses: pd.DataFrame
     # The (lineage_id, rule, column) of each hold that QA has been shown.
     known_holds: set[tuple[int, str, str]]
-    named_book: int | None = None
+    named_workbook: int | None = None
     seen_before: bool = False
 
 
 @dataclass(frozen=True)
 class ImportPlan:
-    """`rows` are the file's, in order, each with its `fate`, `status` and `partner`.
+    """`rows` are the file's, in order, each with its `match_kind`, `status` and `partner`.
 
     `added` has the cells with which duplicates fill blanks in their stored partners.
     """
@@ -54,13 +54,13 @@ class ImportPlan:
     @property
     def counts(self) -> dict[str, int]:
         """Strength values, or analyses, by what becomes of them; then the other things to know."""
-        state, status, fate = (self.rows[name] for name in ("state", "status", "fate"))
-        counted, fresh = state.isin(["measured", "analysis"]), fate != "duplicate"
+        state, status, outcome = (self.rows[name] for name in ("state", "status", "match_kind"))
+        counted, fresh = state.isin(["measured", "analysis"]), outcome != "duplicate"
         masks = {
             "accepted": counted & fresh & (status == "accepted"),
             "held": counted & fresh & (status == "held"),
             "duplicates": counted & ~fresh,
-            "corrections": fate == "correction",
+            "corrections": outcome == "correction",
             "pending": fresh & (state == "pending"),
             "pending_held": fresh & (state == "pending") & (status == "held"),
             "too_soft": fresh & (state == "too_soft"),
@@ -85,25 +85,25 @@ def as_rows(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
 
 
 def look_up(db: Db, rows: pd.DataFrame, name: str = "", content: bytes = b"") -> StoredRecord:
-    named_book = files.book_named(db, name)
+    named_workbook = files.workbook_named(db, name)
     if _are_analyses(rows):
-        stored = results.analyses(db).assign(book_size=np.nan)
+        stored = results.analyses(db).assign(workbook_size=np.nan)
     else:
         samples = rows[["sample_ref", "cast_date"]].drop_duplicates()
-        stored = results.related(db, samples, named_book, largest=2 * len(rows))
+        stored = results.related(db, samples, named_workbook, largest=2 * len(rows))
     return StoredRecord(
         stored,
         results.latest(db, HISTORY_VALUES),
         results.accepted(db, "analysis"),
         review.known_holds(db),
-        named_book,
+        named_workbook,
         files.was_stored(db, content),
     )
 
 
 def no_record() -> StoredRecord:
     """Return what a site with nothing stored would."""
-    nothing = pd.DataFrame(columns=[*results.BOOKKEEPING, *results.SEARCHABLE, "book_size"])
+    nothing = pd.DataFrame(columns=[*results.BOOKKEEPING, *results.SEARCHABLE, "workbook_size"])
     return StoredRecord(nothing, nothing, nothing, set())
 
 
@@ -122,7 +122,7 @@ def assess(
     else:
         rows = with_ages(rows, stored)
         plan = reconcile(
-            stored, rows, facts, settings.inputs, entry=entry, named_book=record.named_book
+            stored, rows, facts, settings.inputs, entry=entry, named_workbook=record.named_workbook
         )
     if record.seen_before:
         # An old copy lacks what came after it, which has not vanished.
@@ -149,9 +149,9 @@ def _judge(
     """Complete and validate the rows that `plan` would store."""
     stored = record.stored
     partners = stored.reindex(plan.partner).reset_index(drop=True)
-    rows = rows.assign(fate=plan.fate, partner=plan.partner, status="accepted")
+    rows = rows.assign(match_kind=plan.outcome, partner=plan.partner, status="accepted")
     added = _added_cells(rows, partners, record, settings)
-    repeated, completes = rows["fate"] == "duplicate", rows.index.isin(added.index)
+    repeated, completes = rows["match_kind"] == "duplicate", rows.index.isin(added.index)
     checked = ~repeated | completes
     if not checked.any():
         return ImportPlan(rows, [], record, plan, added)
@@ -183,8 +183,8 @@ def _judge(
         )
     ]
     held = rows.index.isin([f.position for f in findings if f.severity == "hold"])
-    rows.loc[held & completes, "fate"] = "correction"
-    rows.loc[held | (rows["fate"] == "correction"), "status"] = "held"
+    rows.loc[held & completes, "match_kind"] = "correction"
+    rows.loc[held | (rows["match_kind"] == "correction"), "status"] = "held"
     findings = sorted(
         [*_corrections(rows, partners, settings), *findings], key=lambda f: f.position
     )
@@ -211,7 +211,7 @@ def _with_whole_sets(rows: pd.DataFrame, checked: pd.Series) -> pd.DataFrame:
 def _added_cells(
     rows: pd.DataFrame, partners: pd.DataFrame, record: StoredRecord, settings: Settings
 ) -> pd.DataFrame:
-    in_use = (rows["fate"] == "duplicate") & partners["status"].isin(["accepted", "held"])
+    in_use = (rows["match_kind"] == "duplicate") & partners["status"].isin(["accepted", "held"])
     names = _facts(rows, settings)
     cells = rows.loc[in_use & (rows["state"] == partners["state"]), names]
     if cells.empty:
@@ -226,7 +226,7 @@ def _added_cells(
 
 def _corrections(rows: pd.DataFrame, partners: pd.DataFrame, settings: Settings) -> list[Finding]:
     names = [*_facts(rows, settings), "state"]
-    changed = rows["fate"] == "correction"
+    changed = rows["match_kind"] == "correction"
     pairs = zip(
         np.flatnonzero(changed).tolist(),
         partners[changed].to_dict("records"),

@@ -15,7 +15,7 @@ from stopewatch.system.locks import locked
 from stopewatch.warehouse import Db, results, review
 from stopewatch.warehouse.storage.rows import next_id
 
-_NOT_STORED = ["fate", "partner", "stated_mean_mpa"]
+_NOT_STORED = ["match_kind", "partner", "stated_mean_mpa"]
 
 
 @contextmanager
@@ -69,7 +69,7 @@ def store(
 
 def add_rows(db: Db, assessed: ImportPlan, headers: Mapping[str, str]) -> pd.DataFrame:
     """Store every row but the duplicates, with its findings, and return them with their ids."""
-    fresh = assessed.rows[assessed.rows["fate"] != "duplicate"].copy()
+    fresh = assessed.rows[assessed.rows["match_kind"] != "duplicate"].copy()
     fresh["value_id"] = next_id(db, "records", "value_id") + np.arange(len(fresh))
     lineage = assessed.record.stored["lineage_id"].reindex(fresh["partner"]).set_axis(fresh.index)
     if "lineage_id" not in fresh:
@@ -78,7 +78,7 @@ def add_rows(db: Db, assessed: ImportPlan, headers: Mapping[str, str]) -> pd.Dat
         fresh["state"]
         .where(fresh["state"] == "too_soft")
         .mask(fresh["status"] == "held", "held")
-        .mask(fresh["fate"] == "correction", "correction")
+        .mask(fresh["match_kind"] == "correction", "correction")
     )
     if len(fresh):
         results.add(db, fresh.drop(columns=_NOT_STORED, errors="ignore"))
@@ -94,7 +94,7 @@ def _new_extras(assessment: ImportPlan) -> pd.Series:
         new != kept and not json.loads(new).keys() <= json.loads(kept).keys()
         for new, kept in zip(rows["extras"].tolist(), old.tolist(), strict=True)
     ]
-    return (rows["fate"] == "duplicate") & np.array(fuller, dtype=bool)
+    return (rows["match_kind"] == "duplicate") & np.array(fuller, dtype=bool)
 
 
 def _query_vanished(

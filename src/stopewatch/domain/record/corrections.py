@@ -9,11 +9,10 @@ import pandas as pd
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.materials import ANALYSED
 from stopewatch.domain.numbers import parse_named
+from stopewatch.domain.record.ages import TIMES, complete_times
 from stopewatch.domain.record.cells import shown
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.vocabulary import FIELDS, MATERIALS, title_of
-
-_TIME = ("cast_date", "test_date", "age_days")
 
 
 def corrected(
@@ -55,16 +54,15 @@ def _following(
     row: Mapping[str, Any], typed: Mapping[str, Any], test_date_given: bool
 ) -> dict[str, object]:
     """Keep the two dates and the age in step, by moving the one that was only worked out."""
-    cast, test, age = ({**row, **typed}[name] for name in _TIME)
-    retyped = {name for name in _TIME if typed.get(name) is not None}
-    if not retyped or pd.isna(cast):
+    times = {name: {**row, **typed}[name] for name in TIMES}
+    retyped = {name for name in TIMES if typed.get(name) is not None}
+    if not retyped or pd.isna(times["cast_date"]) or retyped >= {"test_date", "age_days"}:
         return {}
     dates_lead = "test_date" in retyped or (test_date_given and row["state"] != "pending")
-    if pd.notna(test) and dates_lead and "age_days" not in retyped:
-        return {"age_days": float((test - cast).days)}
-    if "test_date" not in retyped and pd.notna(age) and 0 <= age <= 36_500:
-        return {"test_date": (cast + pd.Timedelta(days=age)).normalize()}
-    return {}
+    dates_lead &= pd.notna(times["test_date"]) and "age_days" not in retyped
+    moved = "age_days" if dates_lead else "test_date"
+    cell = complete_times(pd.DataFrame([times | {moved: None}]))[moved].iloc[0]
+    return {moved: cell} if pd.notna(cell) else {}
 
 
 def _parsed(name: str, cell: object, kind: str) -> object:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from stopewatch.domain.record.ages import complete_times
 from stopewatch.domain.record.cells import respelled
 from stopewatch.domain.record.samples import sample_keys
 from stopewatch.domain.settings import Settings
@@ -32,8 +33,9 @@ def with_ages(rows: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
         .to_frame()
         .join(live.groupby("sample_ref")["cast_date"].max(), on="sample_ref")
     )
-    age = (rows["test_date"] - cast["cast_date"]).dt.days
-    return rows.assign(age_days=rows["age_days"].fillna(age))
+    return rows.assign(
+        age_days=complete_times(rows.assign(cast_date=cast["cast_date"]))["age_days"]
+    )
 
 
 def joined_to_samples(
@@ -51,10 +53,9 @@ def joined_to_samples(
         if len(donors) and takers.any():
             donor = rows.loc[takers, by].merge(donors.drop_duplicates(by, keep="last"), "left", by)
             rows = filled(rows, donor.set_axis(rows.index[takers]), shared)
-    due = rows["cast_date"] + pd.to_timedelta(rows["age_days"].clip(0, 36_500), unit="D")
-    rows = filled(rows, pd.DataFrame({"test_date": due.dt.normalize()}), ["test_date"])
+    rows = filled(rows, complete_times(rows), ["test_date"])
 
-    same_sample = rows["fate"] == "duplicate"
+    same_sample = rows["match_kind"] == "duplicate"
     both = pd.concat([live, rows.assign(sample_key=partners["sample_key"].where(same_sample))])
     both = both.reset_index(drop=True)
     both["sample_id"] = both.groupby("sample_ref")["sample_id"].transform("first")

@@ -2,7 +2,7 @@
 
 Rows are compared with every version ever stored, so nothing that QA has dealt with comes back.
 Where ids do not settle it, the question is whether the file is another edition of a workbook
-(a "book") seen before: only then can a row have been edited or have vanished.
+seen before: only then can a row have been edited or have vanished.
 """
 
 from collections.abc import Sequence
@@ -14,9 +14,9 @@ import pandas as pd
 
 from stopewatch.domain.record.matching import Mask, Matcher, Rows
 
-# A file repeats a book if this share of the smaller of the two is the same.
+# A file repeats a workbook if this share of the smaller of the two is the same.
 REPEATS = 0.25
-# It is the whole book again, so that what it lacks has vanished, if it has this share of it.
+# It is the whole workbook again, so that what it lacks has vanished, if it has this share of it.
 COVERS = 0.5
 # So many different strengths in the same rows are no chance, though another column changed.
 SAME_COLUMN_OF_STRENGTHS = 3
@@ -30,13 +30,13 @@ _PLACE = ["source_sheet", "source_row", "source_column"]
 
 @dataclass(frozen=True)
 class Reconciliation:
-    """`fate` and `partner` (a position among the stored rows, or -1) are per incoming row.
+    """`outcome` and `partner` (a position among the stored rows, or -1) are per incoming row.
 
-    A fate is `new`, `duplicate`, `correction` (for QA to confirm) or `successor` (it takes the
+    An outcome is `new`, `duplicate`, `correction` (for QA to confirm) or `successor` (it takes the
     place of a pending break). `vanished` holds positions among the stored rows.
     """
 
-    fate: np.ndarray
+    outcome: np.ndarray
     partner: Rows
     vanished: list[int] = field(default_factory=list)
     book_id: int | None = None
@@ -49,29 +49,32 @@ def reconcile(
     inputs: Sequence[str],
     *,
     entry: bool = False,
-    named_book: int | None = None,
+    named_workbook: int | None = None,
 ) -> Reconciliation:
     """Compare the `facts` of two values frames; `stored` is in order of arrival.
 
     An `entry` reports specimens just broken, so only a specimen's id can make one a repeat.
-    `named_book` is the book that last arrived under this file's name.
+    `named_workbook` is the workbook that last arrived under this file's name.
     """
     job = _Reconciliation(stored, incoming, facts, inputs)
     job.repeats(entry)
     job.known_specimens(entry)
     if entry:
         job.pending_breaks()
-        return Reconciliation(job.fate, job.match.partner)
-    share = job.books_repeated(named_book)
-    whole = np.isin(job.book, share.index[share["covered"]])
-    job.edited_strengths(np.isin(job.book, share.index))
+        return Reconciliation(job.outcome, job.match.partner)
+    share = job.workbooks_repeated(named_workbook)
+    whole = np.isin(job.workbook, share.index[share["covered"]])
+    job.edited_strengths(np.isin(job.workbook, share.index))
     job.pending_breaks()
     job.edited_rows(whole)
     vanished = job.vanished(whole)
     job.breaks_already_made()
-    books = share["rows"][share.index > 0]
+    workbooks = share["rows"][share.index > 0]
     return Reconciliation(
-        job.fate, job.match.partner, vanished, int(books.idxmax()) if len(books) else None
+        job.outcome,
+        job.match.partner,
+        vanished,
+        int(workbooks.idxmax()) if len(workbooks) else None,
     )
 
 
@@ -88,11 +91,11 @@ def reconcile_analyses(
     )
     match = Matcher(old, new, ["key", *facts], ())
     newest, every = _newest(stored), np.ones(len(incoming), dtype=bool)
-    fate = np.full(len(incoming), "new", dtype=object)
+    outcome = np.full(len(incoming), "new", dtype=object)
     for versions in (newest, ~newest):
-        fate[match.pair(["key", *facts], versions, every)] = "duplicate"
-    fate[match.pair(["key"], newest, every)] = "correction"
-    return Reconciliation(fate, match.partner)
+        outcome[match.pair(["key", *facts], versions, every)] = "duplicate"
+    outcome[match.pair(["key"], newest, every)] = "correction"
+    return Reconciliation(outcome, match.partner)
 
 
 def _newest(stored: pd.DataFrame) -> Mask:
@@ -121,7 +124,7 @@ class _Reconciliation:
         self.aspects = {"ids": _IDS, "time": _TIME, "mix": self.mix}
         anchors = [*_IDS, "cast_date", *self.mix]
         self.match = Matcher(stored, incoming, [*self.facts, *_PLACE], anchors)
-        self.fate = np.full(len(incoming), "new", dtype=object)
+        self.outcome = np.full(len(incoming), "new", dtype=object)
 
         self.status = stored["status"].to_numpy()
         self.newest = _newest(stored)
@@ -131,8 +134,8 @@ class _Reconciliation:
         )
         self.old_named, self.new_named = self.match.given("sample_id")
         self.absent = stored["absent"].to_numpy(dtype=bool)
-        # Each entry is a book of its own, under a negative number.
-        self.book = stored["book_id"].fillna(-stored["file_id"]).to_numpy(dtype=int)
+        # Each entry is a workbook of its own, under a negative number.
+        self.workbook = stored["book_id"].fillna(-stored["file_id"]).to_numpy(dtype=int)
 
     def repeats(self, entry: bool) -> None:
         old, new = self._may_repeat(entry)
@@ -140,13 +143,13 @@ class _Reconciliation:
         self._pair("duplicate", self.facts, old, new)
         if (old & ~self.newest).any():
             self.match.pair_most(self.facts, old, new)
-            self.fate[~self.match.free_incoming] = "duplicate"
+            self.outcome[~self.match.free_incoming] = "duplicate"
         waiting = np.isin(self.match.lineage, self.match.lineage[self.newest & ~self.old_broken])
         self._pair("duplicate", self.facts, waiting & self.newest, ~self.new_broken)
         self._pair("duplicate", self.facts, waiting, ~self.new_broken)
 
     def known_specimens(self, entry: bool) -> None:
-        """Find changes that need no book: the ids, or the strength itself, tell the specimen."""
+        """Find changes where the ids, or the strength itself, tell the specimen."""
         old, new = self._may_repeat(entry)
         self._pair("correction", [*self.slot, *_RESULT], old & self.newest, new)
         # An edit elsewhere in its row does not bring back a figure that was corrected.
@@ -162,21 +165,23 @@ class _Reconciliation:
         own = new & np.asarray(ids.str.len() > 2)
         self._pair("correction", ["sample_id", "specimen_id", *_RESULT], old & old_id, own)
 
-    def books_repeated(self, named_book: int | None) -> pd.DataFrame:
-        """Return, per book that the file repeats, how many `rows` and whether it is `covered`."""
+    def workbooks_repeated(self, named_workbook: int | None) -> pd.DataFrame:
+        """Return, per workbook that is repeated, how many `rows` and if it is `covered`."""
         paired = self.match.partner[~self.match.free_incoming]
-        again = np.unique([*paired, *self._restated(named_book), *self._same_strengths()])
+        again = np.unique([*paired, *self._restated(named_workbook), *self._same_strengths()])
         again = again.astype(np.intp)
-        share = pd.DataFrame({"rows": 1, "broken": self.old_broken[again]}, index=self.book[again])
+        share = pd.DataFrame(
+            {"rows": 1, "broken": self.old_broken[again]}, index=self.workbook[again]
+        )
         share = share.groupby(level=0).sum()
         counted = pd.Series(self.newest & self.live & self.old_broken & ~self.absent)
-        size = self.stored["book_size"].fillna(counted.groupby(self.book).transform("sum"))
-        size = size.groupby(self.book).first()[share.index]
+        size = self.stored["workbook_size"].fillna(counted.groupby(self.workbook).transform("sum"))
+        size = size.groupby(self.workbook).first()[share.index]
         share["covered"] = (share["broken"] >= COVERS * size) & (share.index > 0)
         return share[share["rows"] >= REPEATS * size.clip(upper=len(self.incoming))]
 
-    def edited_strengths(self, in_book: Mask) -> None:
-        old = in_book & self.newest & self.old_broken
+    def edited_strengths(self, in_workbook: Mask) -> None:
+        old = in_workbook & self.newest & self.old_broken
         for place in (_PLACE, ["source_column"], []):
             self._pair("correction", [*self.slot, *place], old, self.new_broken)
 
@@ -193,7 +198,7 @@ class _Reconciliation:
         for olds, news in self._free_groups(sample, waiting, self.new_broken & known):
             for _, old, row in sorted((abs(due[o] - made[n]), o, n) for o in olds for n in news):
                 if earliest[old] <= made[row] <= latest[old] and self.match.link(old, row):
-                    self.fate[row] = "successor"
+                    self.outcome[row] = "successor"
 
     def edited_rows(self, whole: Mask) -> None:
         """Find rows whose sample or age was edited, by their strength or their place."""
@@ -216,7 +221,7 @@ class _Reconciliation:
         )
         for left, row in np.column_stack([olds, news])[changes <= 2].tolist():
             if (self.new_broken[row] or not self.old_broken[left]) and self.match.link(left, row):
-                self.fate[row] = "correction" if self.old_broken[left] else "successor"
+                self.outcome[row] = "correction" if self.old_broken[left] else "successor"
         old_named, new_named = (
             old & self.old_broken & self.old_named,
             self.new_broken & self.new_named,
@@ -236,13 +241,13 @@ class _Reconciliation:
         old_id, new_id = self.match.given("specimen_id")
         return self.old_broken & (old_id | (not entry)), self.new_broken & (new_id | (not entry))
 
-    def _restated(self, named_book: int | None) -> list[int]:
+    def _restated(self, named_workbook: int | None) -> list[int]:
         """Return the stored rows of tests that the file gives again with other strengths.
 
         A second campaign on the same mixes looks like that too, so something else must point to
         an edit: the sample's id, the file's name, or that the old figures were held.
         """
-        pointed = self.old_named | (self.book == named_book) | (self.status == "held")
+        pointed = self.old_named | (self.workbook == named_workbook) | (self.status == "held")
         return [
             old
             for olds, news in self._free_groups(self.slot, self.newest & self.live, self.new_broken)
@@ -262,12 +267,12 @@ class _Reconciliation:
         )
         strengths = self.stored["ucs_mpa"].iloc[olds].reset_index(drop=True)
         alone = changed.sum(axis=1) == 1
-        distinct = strengths.where(alone).groupby(self.book[olds]).transform("nunique")
+        distinct = strengths.where(alone).groupby(self.workbook[olds]).transform("nunique")
         needed = np.where(changed["ids"], SAME_STRENGTHS_UNDER_NEW_IDS, SAME_COLUMN_OF_STRENGTHS)
         return list(olds[alone & (distinct >= needed)])
 
     def _is_sorted_anew(self) -> bool:
-        partners = self.match.partner[self.fate == "duplicate"]
+        partners = self.match.partner[self.outcome == "duplicate"]
         sheets = self.stored.iloc[partners].groupby(["file_id", "source_sheet"], dropna=False)
         return bool((sheets["source_row"].diff() < 0).any())
 
@@ -314,5 +319,5 @@ class _Reconciliation:
         free_old, free_new = old & self.match.free_stored, new & self.match.free_incoming
         return list(self.match.groups(columns, free_old, free_new))
 
-    def _pair(self, fate: str, columns: Sequence[str], old: Mask, new: Mask) -> None:
-        self.fate[self.match.pair(columns, old, new)] = fate
+    def _pair(self, outcome: str, columns: Sequence[str], old: Mask, new: Mask) -> None:
+        self.outcome[self.match.pair(columns, old, new)] = outcome

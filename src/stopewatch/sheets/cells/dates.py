@@ -10,11 +10,11 @@ import pandas as pd
 from dateutil import parser
 
 from stopewatch.domain.numbers import plain
+from stopewatch.domain.record.ages import DATE_TYPE
 from stopewatch.domain.settings.reading import DateOrder
 from stopewatch.sheets.cells.contents import Array, Cell, Cells, UnreadableCell
 from stopewatch.sheets.cells.words import key, tokens
 
-DATE_TYPE = "datetime64[us]"
 _TIME = r"(?:[ T,]+\d{1,2}[:h]\d\d.*)?"
 _NUMERIC = re.compile(
     r"(?:[^\W\d]+\.?,? )?(\d{1,4}) ?[-/.年 ] ?(\d{1,2}) ?[-/.月 ] ?(\d{1,4}) ?[日号.]?" + _TIME
@@ -29,7 +29,6 @@ _SETTLE = (
 )
 # One typo can contradict the setting; this many different dates mean another habit.
 _PROOF_AGAINST_SETTING = 3
-_LONGEST_AGE_DAYS = 36_500
 
 
 # Spanish and French, beside dateutil's English.
@@ -84,23 +83,6 @@ def order_shown(columns: Sequence[Cells], setting: DateOrder | None) -> DateOrde
     orders = _possible_orders(open_cells, setting)
     fits = all(_from_parts(_open_parts(cell) or (), orders[0]) for _, cell in open_cells)
     return orders[0] if open_cells and len(orders) == 1 and fits else setting
-
-
-def complete_times(frame: pd.DataFrame) -> pd.DataFrame:
-    """Give the age, cast date or test date from the other two."""
-    if "cast_date" not in frame and "test_date" not in frame:
-        return frame
-    given = frame.reindex(columns=["cast_date", "test_date", "age_days"])
-    cast, test = (
-        pd.to_datetime(given[name]).astype(DATE_TYPE) for name in ("cast_date", "test_date")
-    )
-    age = given["age_days"].astype(float).fillna((test - cast).dt.days)
-    span = pd.to_timedelta(age.where(age.abs() < _LONGEST_AGE_DAYS).round(), unit="D")
-    return frame.assign(
-        cast_date=cast.fillna(test - span).astype(DATE_TYPE),
-        test_date=test.fillna(cast + span).astype(DATE_TYPE),
-        age_days=age,
-    )
 
 
 def _open_cells(columns: Sequence[Cells]) -> list[tuple[Cells, Cell]]:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record.ages import complete_times
 from stopewatch.domain.vocabulary import FIELDS, RESERVED, Field
 from stopewatch.sheets.cells.breaks import says_too_soft
 from stopewatch.sheets.cells.contents import Array, label_of, text_of
-from stopewatch.sheets.cells.dates import complete_times
 from stopewatch.sheets.cells.numbers import read_numbers
 from stopewatch.sheets.cells.words import key, keys, listed
 from stopewatch.sheets.columns.quantities import settle
