@@ -15,8 +15,10 @@ import tempfile
 import time
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support import steps
+
 from stopewatch.actions.ingest import intake, results, review
-from stopewatch.actions.operate import runs
 from stopewatch.actions.setup.new_site import init_from
 from stopewatch.domain.site import Site
 from stopewatch.simulation.plant import simulate
@@ -41,8 +43,7 @@ def cpu_seconds(work, repeats=1):
 
 def take(site, content, channel="cli"):
     file_id = intake.receive(site, content, "plant.csv", who="benchmark", channel=channel)
-    with runs.recorded(site, "ingest") as run:
-        taken = intake.take_in(run, [file_id])
+    taken = steps.take_in(site, [file_id])
     assert not taken.refused and not taken.corrections and not taken.vanished, taken
     return taken
 

@@ -30,14 +30,17 @@ from unittest.mock import patch
 
 import tomlkit
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support import steps
+
 from stopewatch import warehouse
 from stopewatch.actions.ingest import inbox, intake
-from stopewatch.actions.monitor import monitoring
 from stopewatch.actions.monitor.scoring import score_new_results
 from stopewatch.actions.operate.runs import recorded
 from stopewatch.actions.setup.new_site import init_from
-from stopewatch.actions.train import champion, model_report, retraining
+from stopewatch.actions.train import champion, model_report
 from stopewatch.domain.site import Site
+from stopewatch.monitoring.night import Decision
 from stopewatch.simulation.plant import simulate
 from stopewatch.warehouse import models, schema
 
@@ -58,9 +61,8 @@ class Life(NamedTuple):
 
 
 def take_in(site):
-    with recorded(site, "ingest") as run:
-        intake.take_in(run, intake.pending_files(site))
-        score_new_results(site)
+    steps.take_in(site)
+    score_new_results(site)
 
 
 def hand_in(site, day, acknowledge=lambda file_id: None):
@@ -80,10 +82,7 @@ def catch_up(site):
 
 
 def retrain(site, _=None):
-    with recorded(site, "retrain") as run:
-        snapshot = retraining.take_snapshot(site)
-        if isinstance(snapshot, retraining.Snapshot):
-            retraining.apply_gate(run, snapshot, retraining.run_tournament(site, snapshot))
+    steps.retrain(site)
 
 
 def promote(site, _):
@@ -92,9 +91,9 @@ def promote(site, _):
 
 
 def write_reports(site, _):
-    with recorded(site, "monitor") as run:
-        monitoring.monitor(run)
-        model_report.publish(run, retraining.Decision("skip", "A trial"))
+    steps.monitor(site)
+    with recorded(site, "retrain") as run:
+        model_report.publish(run, Decision("skip", "A trial"))
 
 
 def migrate(site, _):

@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold
 
 from stopewatch.domain.record.samples import sample_keys
-from stopewatch.modelling.tuning.tuner import fit, tune_all
+from stopewatch.modelling.tuning.tuner import TuningRound, fit
 from stopewatch.simulation.plant import simulate
 
 PAPERS = ("rfe-gwo-gb", "woa-xgboost")
@@ -30,8 +30,8 @@ def tuned_and_fitted(names, x, ucs_mpa, samples=None):
     fold_of = np.empty(len(x), dtype=int)
     for number, (_, held) in enumerate(GroupKFold(5).split(x, groups=samples)):
         fold_of[held] = number
-    results = tune_all(names, x, ucs_mpa, fold_of, population=10, iterations=10, seed=0)
-    return [fit(tuned, x, ucs_mpa) for tuned in results]
+    tuning = TuningRound(x, ucs_mpa, fold_of, population=10, iterations=10, seed=0)
+    return [fit(tuning.select_and_tune(name), x, ucs_mpa) for name in names]
 
 
 def seconds(*arguments):

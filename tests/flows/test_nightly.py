@@ -10,11 +10,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from prefect import get_client
+from prefect.client.schemas.filters import FlowRunFilter, LogFilter
+from prefect.client.schemas.sorting import FlowRunSort
 from support.loop import Plant
 from support.operations import configure
+from support.serving import until
 
 from stopewatch import warehouse
-from stopewatch.actions.train import retraining
+from stopewatch.modelling.versions import library_versions
 from stopewatch.warehouse import models, runs
 from stopewatch.warehouse.storage import blobs
 from stopewatch.warehouse.storage.rows import fetch, scalar
@@ -122,12 +125,97 @@ def test_a_night_with_nothing_new_fits_no_model_and_rebuilds_no_report(plant):
     assert stored(plant, scalar, "SELECT count(*) FROM models") == 1
 
 
-def test_the_night_is_a_prefect_flow_of_tasks(first_night):
-    flow_run_id = stored(first_night[0], runs.latest, "nightly")["flow_run_id"]
+def of_flow_run(flow_run_id):
+    return FlowRunFilter(id={"any_": [flow_run_id]})
+
+
+def subflows(client, flow_run_id):
+    children = FlowRunFilter(parent_flow_run_id={"any_": [flow_run_id]})
+    found = client.read_flow_runs(flow_run_filter=children, sort=FlowRunSort.START_TIME_ASC)
+    return {client.read_flow(run.flow_id).name: run.id for run in found}
+
+
+def task_names(client, flow_run_id):
+    found = client.read_task_runs(flow_run_filter=of_flow_run(flow_run_id))
+    found = sorted((run for run in found if run.start_time), key=lambda run: run.start_time)
+    return [re.sub(r"-[0-9a-f]{3}$", "", run.name) for run in found]
+
+
+def test_the_night_is_a_prefect_flow_of_tasks(cli, tmp_path):
+    plant = Plant(cli, tmp_path / "site", {"population": 3, "iterations": 1})
+    configure(plant.folder, schedule={"inbox_settle_seconds": 0.01})
+    plant("ingest", plant.workbook(40))
+    shutil.copy(plant.workbook(41), plant.folder / "inbox")
+    plant("nightly")
+    night = stored(plant, runs.latest, "nightly")["flow_run_id"]
+    expected = {
+        "ingest": [
+            *("collect-inbox", "read-sheet", "validate-with-great-expectations"),
+            *("store-in-duckdb", "publish-validation-report"),
+        ],
+        "monitor": [
+            *("score-new-results", "control-chart", "test-drift", "evidently-report"),
+            *("publish-drift-report", "refresh-forecast"),
+        ],
+        "retrain": [
+            *("take-snapshot", "fit-strength-curve"),
+            *("select-inputs-rfe (rfe-gwo-gb)", "tune-gwo (rfe-gwo-gb)", "tune-woa (woa-xgboost)"),
+            *("select-inputs-rfe (rfe-woa-lightgbm)", "tune-woa (rfe-woa-lightgbm)"),
+            *("compare-with-champion", "refresh-forecast", "publish-shap-report"),
+        ],
+    }
     with get_client(sync_client=True) as client:
-        flow_run = client.read_flow_run(flow_run_id)
-        assert client.read_flow(flow_run.flow_id).name == "nightly"
-    assert flow_run.state.is_completed()
+        assert client.read_flow_run(night).state.is_completed()
+        parts = subflows(client, night)
+        assert list(parts) == list(expected)
+        # Prefect's server records tasks and logs a moment after they end.
+        until(lambda: {name: task_names(client, at) for name, at in parts.items()} == expected)
+        assert task_names(client, night)[-1] == "back-up"
+        for name, flow_run_id in parts.items():
+            [artifact] = client.read_artifacts(flow_run_filter=of_flow_run(flow_run_id))
+            assert artifact.key == name
+        assert "first: The first champion" in artifact.data
+        logged = LogFilter(flow_run_id={"any_": [flow_run_id]})
+        until(lambda: any("RFE keeps" in log.message for log in client.read_logs(logged)))
+
+
+@pytest.mark.parametrize(
+    "drawing",
+    [
+        "stopewatch.monitoring.evidently_page.evidently_report",
+        "stopewatch.reports.drift.drift_page",
+        "stopewatch.reports.model.model_page",
+        "stopewatch.reports.validation.page",
+    ],
+)
+def test_a_step_that_only_draws_fails_alone(plant, monkeypatch, drawing):
+    monkeypatch.setattr(drawing, lambda *_, **__: 1 / 0)
+    configure(
+        plant.folder, training={"recipes": ["curve"]}, schedule={"inbox_settle_seconds": 0.01}
+    )
+    shutil.copy(plant.workbook(60), plant.folder / "inbox")
+    night = plant("nightly")
+    assert night["monitor"]["status"] != "insufficient"
+    assert night["retrain"]["champion"]["id"] == 2
+    [notice] = stored(plant, fetch, "FROM notices WHERE kind = 'failure'")
+    assert "could not be drawn" in notice["title"]
+
+
+def test_evidently_draws_on_monitor_and_not_after_an_entry(plant):
+    before = list(plant.folder.glob("reports/*/evidently.html"))
+    plant("ingest", plant.workbook(45))
+    assert list(plant.folder.glob("reports/*/evidently.html")) == before
+    report = Path(plant("monitor")["report"])
+    assert 'href="evidently.html"' in report.read_text()
+    assert report.with_name("evidently.html").exists()
+
+
+def test_an_upgrade_of_a_library_is_not_a_skip(plant, monkeypatch):
+    retrain_quickly(plant)
+    assert plant("retrain")["decision"] == "skip"
+    newer = library_versions() | {"scipy": "99"}
+    monkeypatch.setattr("stopewatch.monitoring.night.library_versions", lambda: newer)
+    assert plant("retrain")["decision"] == "refresh"
 
 
 def test_the_index_links_reports_that_load_nothing_from_elsewhere(first_night):
@@ -171,7 +259,12 @@ def test_a_damaged_champion_gives_no_number_and_is_replaced(plant):
     refusal = plant("predict", plant.workbook(40), "--out", plant.folder / "out.csv", exits=1)
     assert "Model 1 cannot be used" in refusal
     assert plant("ingest", plant.workbook(45))["accepted"] > 0
-    assert retrain_quickly(plant)["champion"]["id"] == 2
+    configure(plant.folder, training={"recipes": ["curve"]})
+    night = plant("nightly")
+    assert night["retrain"]["champion"]["id"] == 2
+    assert night["monitor"]["status"] != "insufficient"
+    [notice] = stored(plant, fetch, "FROM notices WHERE kind = 'failure'")
+    assert "The champion is damaged" in notice["title"]
 
 
 def test_a_failed_night_leaves_the_champion_serving_and_tells_qa(plant, monkeypatch):
@@ -180,7 +273,7 @@ def test_a_failed_night_leaves_the_champion_serving_and_tells_qa(plant, monkeypa
 
     before = predicted(plant)
     configure(plant.folder, training={"seed": 1})
-    monkeypatch.setattr(retraining, "hold_tournament", out_of_memory)
+    monkeypatch.setattr("stopewatch.monitoring.night.fit_strength_curve", out_of_memory)
     with pytest.raises(MemoryError):
         plant("nightly")
     assert "(nightly) failed" in " ".join(plant("status")["attention"])

@@ -1,10 +1,10 @@
 """A small site that takes files in without Prefect."""
 
 import pandas as pd
+from support import steps
 
 from stopewatch import warehouse
 from stopewatch.actions.ingest import intake, results, review
-from stopewatch.actions.operate import runs
 from stopewatch.domain.site import Site
 from stopewatch.warehouse.results import counts, revision
 
@@ -40,8 +40,7 @@ class Lab:
         return intake.receive(self.site, content, name, who="Li", channel=channel, **options)
 
     def take_in(self, *file_ids):
-        with runs.recorded(self.site, "ingest") as run:
-            return intake.take_in(run, file_ids)
+        return steps.take_in(self.site, file_ids)
 
     def take(self, *arguments, **options):
         return self.take_in(self.receive(*arguments, **options))

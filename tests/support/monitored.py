@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 import tomlkit
+from support import steps
 
 from stopewatch.actions.ingest import intake
-from stopewatch.actions.monitor import monitoring
-from stopewatch.actions.operate import runs
 from stopewatch.actions.setup import new_site
-from stopewatch.actions.train import retraining
 from stopewatch.domain.site import SETTINGS_FILE, Site
 
 
@@ -28,19 +26,12 @@ class Monitored:
 
     def ingest(self, content, name="lab.csv"):
         file_id = intake.receive(self.site, content, name, who="lab", channel="cli")
-        with runs.recorded(self.site, "ingest") as run:
-            taken = intake.take_in(run, [file_id])
+        taken = steps.take_in(self.site, [file_id])
         assert not taken.refused, taken.refused
         return taken
 
-    def monitor(self):
-        with runs.recorded(self.site, "monitor") as run:
-            return monitoring.monitor(run)
+    def monitor(self, with_evidently=False):
+        return steps.monitor(self.site, with_evidently)
 
     def retrain(self):
-        snapshot = retraining.take_snapshot(self.site)
-        if isinstance(snapshot, retraining.Decision):
-            return snapshot.decision
-        with runs.recorded(self.site, "retrain") as run:
-            tournament = retraining.run_tournament(self.site, snapshot)
-            return retraining.apply_gate(run, snapshot, tournament).decision
+        return steps.retrain(self.site).decision

@@ -4,10 +4,10 @@ import subprocess
 import sys
 
 import tomlkit
+from support import steps
 
 from stopewatch import warehouse
 from stopewatch.actions.ingest import intake
-from stopewatch.actions.operate.runs import recorded
 from stopewatch.actions.setup.new_site import init_from
 from stopewatch.domain.site import Site
 from stopewatch.simulation.plant import simulate
@@ -45,8 +45,7 @@ def batch(first, last):
 
 
 def take_in_pending(site):
-    with recorded(site, "ingest") as run:
-        return intake.take_in(run, intake.pending_files(site))
+    return steps.take_in(site)
 
 
 def store(site, content, name="simulated.csv"):

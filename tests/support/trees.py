@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from stopewatch.modelling.tuning.tuner import tune_all
+from stopewatch.modelling.tuning.tuner import TuningRound
 
 INPUTS = ["binder_pct", "solids_pct", "age_days"]
 
@@ -30,10 +30,7 @@ def problem(mixes=20, seed=0, folds=4):
 
 
 def tune(name, x, y, fold_of, population=3, iterations=1, seed=0):
-    [tuned] = tune_all(
-        [name], x, y, fold_of, population=population, iterations=iterations, seed=seed
-    )
-    return tuned
+    return TuningRound(x, y, fold_of, population, iterations, seed).select_and_tune(name)
 
 
 def rmse(predicted, measured):

@@ -5,11 +5,11 @@ import warnings
 from datetime import date, timedelta
 from html import unescape
 
+from support import steps
 from support.monitored import Monitored
 
-from stopewatch.actions.ingest import intake
 from stopewatch.actions.monitor import scoring
-from stopewatch.actions.operate import accounts, runs
+from stopewatch.actions.operate import accounts
 from stopewatch.domain.site import Site
 from stopewatch.simulation.plant import Loss, simulate
 from stopewatch.web.app import create_app
@@ -32,7 +32,7 @@ def make_plant(folder):
     made.ingest(plant.csv(55))
     assert made.retrain() == "refresh"
     made.ingest(plant.csv(DAYS - 3))
-    assert made.monitor().status == "alarm"
+    assert made.monitor(with_evidently=True).status == "alarm"
     return made.site
 
 
@@ -67,7 +67,6 @@ class Browser(TestClient):
 
     def run_ingest(self):
         """Do what the flow does when woken, short of monitoring."""
-        with runs.recorded(self.site, "ingest") as run:
-            taken = intake.take_in(run, intake.pending_files(self.site))
+        taken = steps.take_in(self.site)
         scoring.score_new_results(self.site)
         return taken

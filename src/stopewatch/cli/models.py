@@ -22,7 +22,8 @@ def retrain_reply(retrained: "Retrained") -> Reply:
     lines += [f"  {c['recipe']:<20} RMSE {c['rmse_mpa']:.3g} MPa" for c in retrained.candidates]
     if retrained.champion:
         lines.append(f"Champion: {describe_model(retrained.champion)}")
-    return Reply("\n".join([*lines, f"Report: {retrained.report}"]), vars(retrained))
+    lines.append(f"Report: {retrained.report or 'it could not be drawn'}")
+    return Reply("\n".join(lines), vars(retrained))
 
 
 @command()

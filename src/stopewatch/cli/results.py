@@ -33,7 +33,7 @@ def ingest(folder: Path, paths: tuple[Path, ...], who: str) -> Reply:
     if refused := taken.pop("refused"):
         others = " The other files were stored." if len(refused) < len(paths) else ""
         raise StopewatchError(" ".join(refused.values()) + others)
-    lines = [summary(taken), f"Report: {taken['report']}"]
+    lines = [summary(taken), f"Report: {taken['report'] or 'it could not be drawn'}"]
     if needs_qa(taken):
         lines.append("See what waits for QA with `stopewatch held`.")
     return Reply("\n".join(lines), taken | {"files": file_ids})

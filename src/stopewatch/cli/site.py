@@ -13,7 +13,7 @@ from stopewatch.cli.models import describe_model, retrain_reply
 from stopewatch.cli.monitoring import monitor_reply
 
 if TYPE_CHECKING:
-    from stopewatch.actions.monitor.monitoring import MonitoringStatus
+    from stopewatch.actions.monitor.monitoring_status import MonitoringStatus
     from stopewatch.actions.train.model_report import Retrained
 
 

@@ -1,6 +1,6 @@
 """The demo: the real flows, run on a simulated plant's growing workbook."""
 
-from stopewatch.actions.monitor.monitoring import MonitoringStatus
+from stopewatch.actions.monitor.monitoring_status import MonitoringStatus
 from stopewatch.actions.setup.demo import HANDED_IN_ON_DAYS, save_workbook
 from stopewatch.actions.train.model_report import Retrained
 from stopewatch.domain.site import Site

@@ -2,25 +2,39 @@
 
 from prefect import flow
 
-from stopewatch.actions.monitor.monitoring import MonitoringStatus
-from stopewatch.actions.operate.runs import Run
-from stopewatch.flows.run_record import site_run
-from stopewatch.system.progress import progress
-from stopewatch.tasks.monitor import check_drift, score_new_results
-from stopewatch.tasks.upkeep import prune_reports, refresh_forecast
+from stopewatch.actions.monitor import monitoring
+from stopewatch.actions.monitor.monitoring_status import MonitoringStatus
+from stopewatch.actions.operate import report_files
+from stopewatch.flows.run_record import leave_summary, site_run
+from stopewatch.tasks import monitor as tasks
+from stopewatch.tasks.upkeep import refresh_forecast
 
 
 @flow(persist_result=False)
-def monitor(site: str) -> MonitoringStatus:
-    """Score new results with the champion, then check for drift and loss of strength."""
+def monitor(site: str, with_evidently: bool = True) -> MonitoringStatus:
+    """Score new results with the champion, then check for loss of strength and for drift."""
     with site_run(site, "monitor") as run:
-        return monitoring_steps(run)
-
-
-def monitoring_steps(run: Run) -> MonitoringStatus:
-    progress.info("Checking for drift")
-    score_new_results(run.site)
-    standing = check_drift(run)
-    refresh_forecast(run.site)
-    prune_reports(run.site)
-    return standing
+        checks = []
+        with monitoring.sole_monitor(run.site):
+            tasks.score_new_results(run.site)
+            if with_evidently or monitoring.is_due(run.site):
+                tested = tasks.test_drift(run.site, tasks.control_chart(run.site))
+                checks = tested.found.checks
+                if with_evidently:
+                    with run.drawing("Evidently's report"):
+                        tasks.evidently_report(run, tested)
+                with run.drawing("The monitoring report"):
+                    tasks.publish_drift_report(run, tested)
+        found = monitoring.conclude(run)
+        refresh_forecast(run.site)
+        report_files.prune(run.site)
+        leave_summary(
+            "monitor",
+            "Status and drift",
+            [
+                ("Status", found.status),
+                *((f"Alarm {alarm['alarm_id']}", alarm["message"]) for alarm in found.alarms),
+                *((check.name, f"{check.status}: {check.detail}") for check in checks),
+            ],
+        )
+        return found

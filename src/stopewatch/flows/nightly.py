@@ -2,14 +2,14 @@
 
 from prefect import flow
 
-from stopewatch.actions.monitor.monitoring import MonitoringStatus
+from stopewatch.actions.monitor.monitoring_status import MonitoringStatus
+from stopewatch.actions.train.champion import DamagedModel
 from stopewatch.actions.train.model_report import Retrained
-from stopewatch.flows.ingest import intake_steps
-from stopewatch.flows.monitor import monitoring_steps
-from stopewatch.flows.retrain import retraining_steps
+from stopewatch.flows.ingest import ingest
+from stopewatch.flows.monitor import monitor
+from stopewatch.flows.retrain import retrain
 from stopewatch.flows.run_record import site_run
-from stopewatch.tasks.ingest import collect_inbox, file_away_inbox
-from stopewatch.tasks.upkeep import rotate_backups
+from stopewatch.tasks.upkeep import back_up
 
 
 @flow(persist_result=False)
@@ -17,10 +17,14 @@ def nightly(site: str) -> tuple[MonitoringStatus, Retrained]:
     """Take in pending files, monitor, retrain, and back up."""
     with site_run(site, "nightly") as run:
         try:
-            collect_inbox(run.site)
-            intake_steps(run)
-            file_away_inbox(run.site)
+            ingest(site, collect_inbox=True, then_monitor=False)
             # Monitoring goes first, or retraining could absorb a bad lot and silence its alarm.
-            return monitoring_steps(run), retraining_steps(run)
+            status = None
+            try:
+                status = monitor(site)
+            except DamagedModel as error:
+                run.tell_qa("The champion is damaged, so the night will replace it", str(error))
+            retrained = retrain(site, monitor_first=False)
+            return status or monitor(site), retrained
         finally:
-            rotate_backups(run.site)
+            back_up(run.site)

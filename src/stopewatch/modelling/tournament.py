@@ -1,7 +1,7 @@
 """The nightly tournament: every recipe scored on the same held-out samples."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
@@ -20,7 +20,7 @@ from stopewatch.modelling.holdout import assign_folds, cross_fitted, stack, winn
 from stopewatch.modelling.inputs import Inputs, ages_days, as_dates, cast_days
 from stopewatch.modelling.model import CURVE, StrengthModel
 from stopewatch.modelling.tested_range import Support
-from stopewatch.modelling.tuning.tuner import Failed, Tuned, fit, tune_all
+from stopewatch.modelling.tuning.tuner import Failed, Tuned, TuningRound, fit
 
 BLEND = "blend"
 # The blend starts as the curve alone. This is how far each share is expected to move.
@@ -118,6 +118,19 @@ class Tournament:
         )
 
 
+@dataclass(frozen=True, eq=False)
+class OpenTournament:
+    """A tournament under way: the curve is fitted, and the other recipes have yet to be tuned."""
+
+    curve_only: Tournament
+    recipes: list[str]
+    tuning: TuningRound
+
+    @property
+    def to_tune(self) -> list[str]:
+        return [name for name in self.recipes if name not in (CURVE, BLEND)]
+
+
 def hold_tournament(
     tests: pd.DataFrame,
     inputs: Sequence[str],
@@ -125,9 +138,27 @@ def hold_tournament(
     *,
     level_changes: Sequence[date] = (),
     champion_recipe: str | None = None,
-    progress: Callable[[str], None] | None = None,
 ) -> Tournament:
-    """Score `training.recipes` and the champion's. `level_changes` are dates of a new process.
+    """Score `training.recipes` and the champion's. The retrain flow runs these steps as tasks."""
+    begun = fit_strength_curve(
+        tests, inputs, training, level_changes=level_changes, champion_recipe=champion_recipe
+    )
+    return tune_and_rank(begun)
+
+
+def tune_and_rank(begun: OpenTournament) -> Tournament:
+    return rank_candidates(begun, [begun.tuning.select_and_tune(name) for name in begun.to_tune])
+
+
+def fit_strength_curve(
+    tests: pd.DataFrame,
+    inputs: Sequence[str],
+    training: Training,
+    *,
+    level_changes: Sequence[date] = (),
+    champion_recipe: str | None = None,
+) -> OpenTournament:
+    """Deal the folds and fit the curve. `level_changes` are dates of a new process.
 
     The curve is fitted whether or not it competes: every model takes its level and spread.
     """
@@ -140,8 +171,6 @@ def hold_tournament(
     sample, cast_day = pd.factorize(tests["sample_key"])[0], cast_days(tests)
     fold_of = assign_folds(sample, cast_day, training.folds, training.seed)
     recipes = list(dict.fromkeys([*training.recipes, *filter(None, [champion_recipe])]))
-    if progress:
-        progress("Fitting the strength curve")
     declared = cast_days(pd.DataFrame({"cast_date": list(level_changes)})).tolist()
     # Sums split over threads round differently, and an optimiser would magnify that.
     with threadpool_limits(1, "blas"):
@@ -149,18 +178,24 @@ def hold_tournament(
             reader, table, ucs_mpa, sample, fold_of, cast_day, declared
         )
     factor = level.factor(cast_day, ages_days(table))
+    entry = Candidate(CURVE, held_out.mean_mpa * factor, ucs_mpa, {CURVE: 1.0})
+    budget = training.population, training.iterations, training.seed
+    return OpenTournament(
+        Tournament(tests, [entry], [], sample, fold_of, curve, level, held_out),
+        recipes,
+        TuningRound(reader.numbers(table), ucs_mpa / factor, fold_of, *budget),
+    )
 
-    results = tune_all(
-        [name for name in recipes if name not in (CURVE, BLEND)],
-        reader.numbers(table), ucs_mpa / factor, fold_of,
-        population=training.population, iterations=training.iterations, seed=training.seed,
-        progress=progress,
-    )  # fmt: skip
+
+def rank_candidates(begun: OpenTournament, results: Sequence[Tuned | Failed]) -> Tournament:
+    """Set the tuned recipes and their blend beside the curve, best first."""
+    base, recipes = begun.curve_only, begun.recipes
+    ucs_mpa, sample, fold_of = base.ucs_mpa, base.sample, base.fold_of
     tuned = {result.recipe: result for result in results if isinstance(result, Tuned)}
     failed = [result for result in results if isinstance(result, Failed)]
-    entries = [Candidate(CURVE, held_out.mean_mpa * factor, ucs_mpa, {CURVE: 1.0})]
+    entries = [*base.candidates]
     for name, result in tuned.items():
-        trials_mpa = np.maximum(result.trials_mpa, 0) * factor
+        trials_mpa = np.maximum(result.trials_mpa, 0) * base.level_factor
         honest_mpa = cross_fitted(winner_takes_all, trials_mpa, ucs_mpa, sample, fold_of)
         entries.append(Candidate(name, honest_mpa, ucs_mpa, {name: 1.0}, result))
     if BLEND in recipes and tuned:
@@ -170,7 +205,7 @@ def hold_tournament(
     # If every recipe on the list failed, the curve stands in, so that the night is not lost.
     entries = [entry for entry in entries if entry.recipe in recipes] or entries
     entries.sort(key=lambda entry: float(f"{entry.rmse_mpa:.9g}"))
-    return Tournament(tests, entries, failed, sample, fold_of, curve, level, held_out, tuned)
+    return replace(base, candidates=entries, failed=failed, tuned=tuned)
 
 
 def prepared(tests: pd.DataFrame, inputs: Sequence[str]) -> tuple[Inputs, pd.DataFrame]:

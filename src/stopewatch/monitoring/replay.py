@@ -10,8 +10,9 @@ from stopewatch.domain.record.samples import combine_specimens
 from stopewatch.domain.settings import Settings
 from stopewatch.modelling.gate.decision import judge
 from stopewatch.modelling.model import StrengthModel
-from stopewatch.modelling.tournament import TooLittleData, hold_tournament
-from stopewatch.monitoring.alarms import Alarm, follow, for_training, raise_alarm
+from stopewatch.modelling.tournament import tune_and_rank
+from stopewatch.monitoring.alarms import Alarm
+from stopewatch.monitoring.night import Decision, open_tournament, plan_training, review_alarms
 from stopewatch.monitoring.scores import broken_tests, score
 
 ANSWER_AFTER = timedelta(days=7)
@@ -37,7 +38,7 @@ class Replay:
     decisions: list[Decided] = field(default_factory=list)
     scored: pd.DataFrame = field(default_factory=pd.DataFrame)
     _charted_until: date = date.min
-    _trained_on: object = None
+    _fingerprint: str | None = None
 
     @classmethod
     def of(cls, values: pd.DataFrame, settings: Settings) -> "Replay":
@@ -69,12 +70,20 @@ class Replay:
             waiting = [_due(alarm) for alarm in self.alarms if alarm.answer is None]
             today = min([night, *waiting])
             scored = self.scored[_by(self.scored, today)]
-            self._follow(scored, champion)
             fresh = ~_by(scored, self._charted_until)
-            if raised := raise_alarm(scored, self.alarms, fresh, self.settings):
-                # Results looked at again after an answer cannot ring before it was given.
-                answered = [_due(alarm) for alarm in self.alarms if alarm.answer]
-                self.alarms.append(replace(raised, date=max([raised.date or today, *answered])))
+            count = len(self.alarms)
+            unanswered = [at for at, alarm in enumerate(self.alarms) if alarm.answer is None]
+            reviewed = review_alarms(
+                scored, self.alarms, unanswered, fresh, champion, self.settings
+            )
+            for position, alarm in reviewed:
+                if position >= count:
+                    # Results looked at again after an answer cannot ring before it was given.
+                    answered = [_due(other) for other in self.alarms if other.answer]
+                    self.alarms.append(replace(alarm, date=max([alarm.date or today, *answered])))
+                    break
+                self.alarms[position] = alarm
+            if len(self.alarms) > count:
                 continue
             if not waiting:
                 self._charted_until = today
@@ -85,35 +94,21 @@ class Replay:
             ]
 
     def retrain(self, night: date) -> None:
-        decision, reason = self._decide(night)
+        made = self._decide(night)
         recipe = self.champion.recipe if self.champion else None
-        self.decisions.append(Decided(night, decision, reason, recipe))
+        self.decisions.append(Decided(night, made.decision, made.reason, recipe))
 
-    def _follow(self, scored: pd.DataFrame, champion: StrengthModel) -> None:
-        self.alarms = [
-            alarm if alarm.answer else follow(alarm, scored, self.alarms, champion, self.settings)
-            for alarm in self.alarms
-        ]
-
-    def _decide(self, night: date) -> tuple[str, str]:
-        usable = for_training(self.training[_by(self.training, night)], self.alarms)
-        if usable.hold_reason:
-            return "hold", usable.hold_reason
-        if self._trained_on == (seen := (len(usable.tests), usable.level_changes)):
-            return "skip", "No result has come since the last tournament."
-        try:
-            tournament = hold_tournament(
-                usable.tests,
-                self.settings.inputs,
-                self.settings.training,
-                level_changes=usable.level_changes,
-                champion_recipe=self.champion.recipe if self.champion else None,
-            )
-        except TooLittleData as error:
-            return "skip", str(error)
-        verdict = judge(tournament, self.champion)
-        self.champion, self._trained_on = verdict.model or self.champion, seen
-        return verdict.decision, verdict.reason
+    def _decide(self, night: date) -> Decision:
+        known = self.training[_by(self.training, night)]
+        plan = plan_training(known, self.alarms, self.settings, self._fingerprint)
+        if isinstance(plan, Decision):
+            return plan
+        begun = open_tournament(plan, self.champion, self.settings)
+        if isinstance(begun, Decision):
+            return begun
+        verdict = judge(tune_and_rank(begun), self.champion)
+        self.champion, self._fingerprint = verdict.model or self.champion, plan.fingerprint
+        return Decision(verdict.decision, verdict.reason)
 
 
 def _due(alarm: Alarm) -> date:

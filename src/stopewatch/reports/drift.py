@@ -24,6 +24,7 @@ def drift_page(
     charts: Mapping[int, Mapping[str, Any]],
     scored: tuple[pd.DataFrame, pd.DataFrame],
     accepted: Mapping[str, Any] | None,
+    has_evidently: bool,
 ) -> str:
     """`charts` go by alarm, with 0 for the plain one; `scored` are the reference and the recent."""
     drift = found.drift
@@ -52,6 +53,7 @@ def drift_page(
         columns=columns,
         drift=drift,
         accepted=accepted,
+        has_evidently=has_evidently,
         quality={name: quality(tests) for name, tests in sides if len(tests)},
     )
 

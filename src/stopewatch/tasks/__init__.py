@@ -1,1 +1,1 @@
-"""Prefect tasks: each calls one action."""
+"""Prefect tasks: each runs one step of the pipeline, and logs what it did."""

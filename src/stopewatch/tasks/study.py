@@ -3,7 +3,7 @@
 from stopewatch.actions.train import study
 from stopewatch.tasks.step import step
 
-select_inputs = step(study.select_inputs, "eliminate-inputs")
-compare = step(study.compare, "tune-and-test")
-explain_favourite = step(study.explain_favourite, "explain-favourite")
-publish = step(study.publish, "write-study-report")
+select_inputs = step("eliminate-inputs")(study.select_inputs)
+compare = step("tune-and-test")(study.compare)
+explain_favourite = step("explain-favourite")(study.explain_favourite)
+publish = step("write-study-report")(study.publish)

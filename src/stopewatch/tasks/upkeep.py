@@ -1,9 +1,18 @@
 """Tasks that follow any change to results or the champion."""
 
 from stopewatch.actions import advice
-from stopewatch.actions.operate import backup, report_files
-from stopewatch.tasks.step import step
+from stopewatch.actions.operate import backup
+from stopewatch.domain.site import Site
+from stopewatch.tasks.step import log, step
 
-refresh_forecast = step(advice.refresh_forecast, "refresh-forecast")
-prune_reports = step(report_files.prune, "prune-reports")
-rotate_backups = step(backup.rotate, "back-up")
+
+@step("refresh-forecast", "Forecasting the fill that is still curing")
+def refresh_forecast(site: Site) -> None:
+    advice.refresh_forecast(site)
+    log("The forecast is up to date.")
+
+
+@step("back-up", "Backing up")
+def back_up(site: Site) -> None:
+    written = backup.rotate(site)
+    log(f"Wrote {written}." if written else "This site keeps no nightly backups.")

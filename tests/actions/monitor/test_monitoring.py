@@ -88,7 +88,7 @@ def test_a_prediction_is_made_once_by_the_champion_that_stood(trained):
 
 
 def test_old_records_are_ok_until_the_lab_falls_silent_and_nothing_is_rebuilt(trained, monkeypatch):
-    first = trained.monitor()
+    first = trained.monitor(with_evidently=True)
     assert first.status == "ok"
     assert "Simulated data" in first.report.with_name("evidently.html").read_text()
     assert trained.monitor().report == first.report

@@ -5,12 +5,13 @@ from unittest.mock import patch
 
 import pandas as pd
 import pytest
+from support import steps
 from support.operations import PLANT, batch, configure, empty_site, store, stored
 
 from stopewatch import warehouse
 from stopewatch.actions.operate import backup, report_files
 from stopewatch.actions.operate.runs import recorded
-from stopewatch.actions.train import champion, retraining
+from stopewatch.actions.train import champion
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.warehouse import runs, schema
@@ -22,9 +23,8 @@ SIGNED = "<html>As QA saw it</html>"
 def template(tmp_path_factory):
     site = empty_site(tmp_path_factory.mktemp("template"))
     store(site, batch(0, 30)[0])
+    steps.retrain(site)
     with recorded(site, "retrain") as run:
-        snapshot = retraining.take_snapshot(site)
-        retraining.apply_gate(run, snapshot, retraining.run_tournament(site, snapshot))
         run.publish("model", SIGNED)
     with warehouse.reading(site.database) as db:
         [report] = runs.reports(db, "model")

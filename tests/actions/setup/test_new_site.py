@@ -5,11 +5,11 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import pytest
+from support import steps
 from support.sheets import as_bytes
 
 from stopewatch import sheets
 from stopewatch.actions.ingest import intake, results
-from stopewatch.actions.operate import runs
 from stopewatch.actions.setup.site_templates import STARTERS
 from stopewatch.domain.settings import parse_settings
 from stopewatch.domain.site import Site
@@ -35,8 +35,7 @@ def take_in(site, path):
     file_id = intake.receive(
         site, Path(path).read_bytes(), Path(path).name, who="Li", channel="cli"
     )
-    with runs.recorded(site, "ingest") as run:
-        return intake.take_in(run, [file_id])
+    return steps.take_in(site, [file_id])
 
 
 def test_init_says_what_it_understood_and_what_it_left(cli, lab):

@@ -15,7 +15,7 @@ from stopewatch.modelling.learners.fitted import load_learner
 from stopewatch.modelling.tuning import tuner
 from stopewatch.modelling.tuning.recipes import Recipe, parse
 from stopewatch.modelling.tuning.searches import SEARCHES
-from stopewatch.modelling.tuning.tuner import Failed, Tuned, fit, tune_all
+from stopewatch.modelling.tuning.tuner import Failed, Tuned, TuningRound, fit
 
 NIGHT = ["rfe-gwo-gb", "woa-xgboost", "rfe-woa-lightgbm"]
 
@@ -60,7 +60,8 @@ def test_the_number_of_cores_changes_nothing(monkeypatch):
 
     def night(cores):
         monkeypatch.setattr("joblib.cpu_count", lambda: cores)
-        results = tune_all(NIGHT, x, y, fold_of, population=4, iterations=2, seed=3)
+        tuning = TuningRound(x, y, fold_of, population=4, iterations=2, seed=3)
+        results = [tuning.select_and_tune(name) for name in NIGHT]
         return [(tuned.trials_mpa.tobytes(), fit(tuned, x, y).to_bytes()) for tuned in results]
 
     assert night(1) == night(3)
@@ -130,7 +131,8 @@ def test_equal_strengths_give_that_strength(name):
 
 def test_a_recipe_that_cannot_run_says_why_and_the_rest_go_on(monkeypatch):
     monkeypatch.setitem(extras.MODULES, "cnn", ("a_module_that_is_not_installed",))
-    failed, tuned = tune_all(["cnn", "gb"], *problem(), population=3, iterations=1, seed=0)
+    tuning = TuningRound(*problem(), population=3, iterations=1, seed=0)
+    failed, tuned = map(tuning.select_and_tune, ["cnn", "gb"])
     assert isinstance(failed, Failed)
     assert "pip install 'stopewatch[cnn]'" in failed.reason
     assert isinstance(tuned, Tuned)

@@ -53,6 +53,20 @@ class Preview:
     table: pd.DataFrame
 
 
+@dataclass(frozen=True, eq=False)
+class ReadFile:
+    """A pending file that has been read. `file` is its row in the warehouse."""
+
+    file: Row
+    content: bytes
+    sheet: sheets.Sheet
+    rows: pd.DataFrame
+
+    @property
+    def is_entry(self) -> bool:
+        return self.file["channel"] in files.ENTRY_CHANNELS
+
+
 class _Refused(StopewatchError):
     """The fault is in the file or the settings, so trying again unchanged cannot help."""
 
@@ -107,68 +121,98 @@ def preview(settings: Settings, content: bytes, name: str, site: Site | None = N
     return Preview(sheet, assessed.findings, assessed.counts, table)
 
 
-def take_in(run: Run, file_ids: Sequence[int]) -> Intake:
-    """Take in each file that is still pending, and report on all of them, whoever took them in."""
-    if not file_ids:
-        return Intake()
-    site, file_ids = run.site, list(dict.fromkeys(file_ids))
-    for file_id in file_ids:
-        with storing.sole_editor(site):
-            _take_in(site, file_id)
-
-    with warehouse.reading(site.database) as db:
-        taken = [file for file_id in file_ids if (file := files.get(db, file_id))]
-        findings = {file_id: review.findings_in_file(db, file_id) for file_id in file_ids}
-    totals: Counter[str] = Counter()
-    for file in taken:
-        totals.update(file["counts"] or {})
-    refused = {file["file_id"]: file["reason"] for file in taken if file["state"] == "refused"}
-    names = taken[0]["name"] if len(taken) == 1 else f"{len(taken)} files"
-    if len(refused) < len(taken):
-        run.note(f"{names}: {validation.summary(totals)}")
-    for reason in refused.values():
-        run.note(f"Refused: {reason}")
-    report = run.publish("validation", validation.page(site, taken, findings, totals))
-    with warehouse.transaction(site.database) as db:
-        files.set_report(db, file_ids, report.relative_to(site.reports).as_posix())
-    return Intake(**totals, report=report, refused=refused)
-
-
-def _take_in(site: Site, file_id: int) -> None:
+def read_pending(site: Site, file_id: int) -> ReadFile | None:
+    """Read a file, unless it is refused or another run has already taken it in."""
     with warehouse.reading(site.database) as db:
         file = files.get(db, file_id)
         if file is None:
             raise StopewatchError(f"There is no file {file_id}.")
         if file["state"] != "pending":
-            return
+            return None
         content = blobs.get(db, file["sha256"])
-    name, entry = file["name"], file["channel"] in files.ENTRY_CHANNELS
+    try:
+        with _refusing(file["name"]):
+            sheet = read(site.settings, content, file["name"])
+            return ReadFile(file, content, sheet, import_plan.as_rows(sheet.values, site.settings))
+    except _Refused as refusal:
+        _refuse(site, file, str(refusal))
+        return None
+
+
+def validate(site: Site, given: ReadFile) -> import_plan.ImportPlan | None:
+    """Match the file's rows with the record and check them, unless the file is refused."""
+    name = given.file["name"]
+    with warehouse.reading(site.database) as db:
+        record = import_plan.look_up(db, given.rows, name, given.content)
     try:
         with _refusing(name):
-            sheet = read(site.settings, content, name)
-            rows = import_plan.as_rows(sheet.values, site.settings)
-        with warehouse.reading(site.database) as db:
-            record = import_plan.look_up(db, rows, name, content)
-        with _refusing(name):
-            assessed = import_plan.assess(rows, record, site.settings, site.today(), entry=entry)
+            return import_plan.assess(
+                given.rows, record, site.settings, site.today(), entry=given.is_entry
+            )
     except _Refused as refusal:
-        with warehouse.transaction(site.database) as db:
-            files.mark_refused(db, file_id, str(refusal))
-            if entry:
-                # Whoever typed it has been told that it was saved.
-                notices.queue(db, "failure", f"An entry by {file['who']} was refused", str(refusal))
-        return
+        _refuse(site, given.file, str(refusal))
+        return None
 
+
+def store(site: Site, given: ReadFile, assessed: import_plan.ImportPlan) -> None:
+    file_id, name, sheet = given.file["file_id"], given.file["name"], given.sheet
     counts = assessed.counts
-    book_id = None if entry or counts["analyses"] else assessed.plan.book_id or file_id
+    book_id = None if given.is_entry or counts["analyses"] else assessed.plan.book_id or file_id
     assessed = replace(assessed, rows=assessed.rows.assign(file_id=file_id, book_id=book_id))
     headers = {canonical: header for header, canonical in sheet.columns.items()}
     reading = {"columns": sheet.columns, "unused": sheet.unused, "notes": sheet.notes}
     with warehouse.transaction(site.database) as db:
-        storing.store(db, assessed, headers, who=file["who"], source=name)
+        storing.store(db, assessed, headers, who=given.file["who"], source=name)
         files.mark_stored(db, file_id, book_id, counts, reading)
         if validation.needs_qa(counts):
             notices.queue(db, "held", f"{name} has results for QA", validation.summary(counts))
+
+
+def conclude(run: Run, file_ids: Sequence[int]) -> Intake:
+    """Add up what became of the files, whoever took them in, and note it on the run."""
+    taken = _files(run.site, file_ids)
+    totals = _totals(taken)
+    refused = {file["file_id"]: file["reason"] for file in taken if file["state"] == "refused"}
+    if len(refused) < len(taken):
+        names = taken[0]["name"] if len(taken) == 1 else f"{len(taken)} files"
+        run.note(f"{names}: {validation.summary(totals)}")
+    for reason in refused.values():
+        run.note(f"Refused: {reason}")
+    return Intake(**totals, report=None, refused=refused)
+
+
+def findings_by_file(site: Site, file_ids: Sequence[int]) -> dict[int, list[Row]]:
+    with warehouse.reading(site.database) as db:
+        return {file_id: review.findings_in_file(db, file_id) for file_id in file_ids}
+
+
+def publish_report(run: Run, file_ids: list[int]) -> Path:
+    site, taken = run.site, _files(run.site, file_ids)
+    page = validation.page(site, taken, findings_by_file(site, file_ids), _totals(taken))
+    report = run.publish("validation", page)
+    with warehouse.transaction(site.database) as db:
+        files.set_report(db, file_ids, report.relative_to(site.reports).as_posix())
+    return report
+
+
+def _files(site: Site, file_ids: Sequence[int]) -> list[Row]:
+    with warehouse.reading(site.database) as db:
+        return [file for file_id in file_ids if (file := files.get(db, file_id))]
+
+
+def _totals(taken: list[Row]) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for file in taken:
+        totals.update(file["counts"] or {})
+    return totals
+
+
+def _refuse(site: Site, file: Row, reason: str) -> None:
+    with warehouse.transaction(site.database) as db:
+        files.mark_refused(db, file["file_id"], reason)
+        if file["channel"] in files.ENTRY_CHANNELS:
+            # Whoever typed it has been told that it was saved.
+            notices.queue(db, "failure", f"An entry by {file['who']} was refused", reason)
 
 
 @contextmanager

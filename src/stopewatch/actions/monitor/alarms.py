@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Literal
 
+import pandas as pd
 from pydantic import TypeAdapter
 
 from stopewatch import warehouse
@@ -28,13 +29,17 @@ def stored_alarms(db: Db) -> dict[int, Alarm]:
     }
 
 
+def trainable_tests(site: Site) -> pd.DataFrame:
+    """Return the accepted tests, before alarms and their answers have had their say."""
+    values, settings = with_times(load_values(site, EVERY_STATE)), site.settings
+    return combine_specimens(values, settings.inputs, settings.validation.combine)
+
+
 def training_set(site: Site) -> TrainingSet:
     """Return the tests that a model may learn from, given the alarms and their answers."""
-    values, settings = with_times(load_values(site, EVERY_STATE)), site.settings
     with warehouse.reading(site.database) as db:
         known = list(stored_alarms(db).values())
-    tests = combine_specimens(values, settings.inputs, settings.validation.combine)
-    return for_training(tests, known)
+    return for_training(trainable_tests(site), known)
 
 
 def answer(

@@ -1,23 +1,28 @@
-"""One round of monitoring: chart the new results, keep the alarms current, and report."""
+"""One round of monitoring, in the steps that its flow runs: chart, test drift, report."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from stopewatch import warehouse
 from stopewatch.actions.monitor.alarms import ALARM, stored_alarms
 from stopewatch.actions.monitor.monitoring_status import MonitoringStatus, silence, standing
-from stopewatch.actions.monitor.scoring import score_new_results, scored_values
+from stopewatch.actions.monitor.scoring import scored_values
 from stopewatch.actions.operate import report_files
 from stopewatch.actions.operate.runs import Run
 from stopewatch.actions.train import champion
 from stopewatch.domain.site import Site
 from stopewatch.modelling.model import StrengthModel
 from stopewatch.monitoring import watches
-from stopewatch.monitoring.alarms import Alarm, charted, follow, raise_alarm
+from stopewatch.monitoring.alarms import Alarm, charted
 from stopewatch.monitoring.assessment import Assessment, assess, samples_of
 from stopewatch.monitoring.chart import BREAKS
 from stopewatch.monitoring.drift import Reference
+from stopewatch.monitoring.night import review_alarms
 from stopewatch.monitoring.picture import chart_picture
 from stopewatch.monitoring.scores import broken_tests
 from stopewatch.monitoring.timeline import Span
@@ -25,18 +30,136 @@ from stopewatch.monitoring.wording import describe
 from stopewatch.system.locks import locked
 from stopewatch.warehouse import Row, alarms, models, notices, predictions, results
 
-__all__ = ["MonitoringStatus", "monitor"]
+
+@dataclass(frozen=True, eq=False)
+class Charted:
+    """The record as the control chart saw it. `inputs` names that state of the record."""
+
+    inputs: str
+    model: StrengthModel | None
+    values: pd.DataFrame
+    tests: pd.DataFrame
+    alarms: list[Alarm]
+    charted_batch_id: int
+
+    @property
+    def scored(self) -> pd.DataFrame:
+        return self.tests if self.model else self.tests.iloc[:0]
 
 
-def monitor(run: Run) -> MonitoringStatus:
-    """Return the standing status, having done only the work that is due."""
-    site = run.site
+@dataclass(frozen=True, eq=False)
+class DriftTested:
+    chart: Charted
+    found: Assessment
+    accepted_reference: Row | None
+    # The chart's points in the reference period, and the recent ones.
+    sides: tuple[pd.DataFrame, pd.DataFrame]
+
+
+@contextmanager
+def sole_monitor(site: Site) -> Iterator[None]:
     with locked(site.state / "monitor.lock"):
-        score_new_results(site)
-        inputs = _inputs_now(site)
-        if report_files.latest(site, "drift", _basis(site, inputs)) is None:
-            _look(run, inputs)
-    found = standing(site)
+        yield
+
+
+def is_due(site: Site) -> bool:
+    """Say whether anything has changed since the last report."""
+    return report_files.latest(site, "drift", _basis(site, _inputs_now(site))) is None
+
+
+def run_control_chart(site: Site) -> Charted:
+    """Chart the scored results, raise what is new, and update the alarms in force."""
+    inputs, serving = _inputs_now(site), champion.current(site)
+    model = serving[1] if serving else None
+    values = scored_values(site)
+    if model:
+        # One that has come since scoring waits for the round that its own arrival starts.
+        values = values[values["batch_id"].notna() | (values["state"] == "pending")]
+    tests = broken_tests(values, site.settings.inputs)
+    with warehouse.reading(site.database) as db:
+        last = alarms.last_standing(db)
+    charted_batch_id = last["charted_batch_id"] if last else 0
+
+    known: list[Alarm] = []
+    if model:
+        newest = values.groupby(["sample_key", "age_days"], dropna=False)["batch_id"].max()
+        batch_id = tests.join(newest, on=["sample_key", "age_days"], rsuffix="_newest")
+        fresh = batch_id["batch_id_newest"] > charted_batch_id
+        known = _keep_alarms(site, samples_of(values), tests, fresh, model)
+        # Behind an open alarm results wait, to be charted again in the light of its answer.
+        if len(tests) and all(alarm.answer for alarm in known):
+            charted_batch_id = int(values["batch_id"].max())
+    return Charted(inputs, model, values, tests, known, charted_batch_id)
+
+
+def assess_drift(site: Site, chart: Charted) -> DriftTested:
+    """Test drift and the other watches, and store the status that follows."""
+    settings = site.settings
+    with warehouse.reading(site.database) as db:
+        accepted = alarms.reference(db)
+    reference = Reference.provisional(chart.tests)
+    if accepted:
+        reference = Reference(Span(accepted["since"], accepted["until"]), accepted=True)
+    found = assess(chart.values, chart.tests, chart.alarms, reference, chart.model, settings)
+    with warehouse.transaction(site.database) as db:
+        alarms.add_standing(
+            db,
+            status=found.status,
+            reasons=found.reasons,
+            charted_batch_id=chart.charted_batch_id,
+            silent_days=watches.silent_days(chart.tests, settings),
+        )
+    points = charted(chart.scored, chart.alarms, BREAKS[0], settings)
+    sides = reference.split(points, settings.monitoring.window_samples)
+    return DriftTested(chart, found, accepted, sides)
+
+
+def publish_evidently(run: Run, tested: DriftTested) -> Path | None:
+    """Write Evidently's page, unless nothing could be tested or the last one still holds."""
+    site, drift = run.site, tested.found.drift
+    basis = _basis(site, tested.chart.inputs)
+    if not drift.tested or report_files.latest(site, "evidently", basis):
+        return None
+    from stopewatch.monitoring.evidently_page import evidently_report
+    from stopewatch.reports.drift import framed_evidently
+
+    html = evidently_report(drift, *tested.sides).get_html_str(as_iframe=False)
+    return run.publish("evidently", framed_evidently(site, html, drift.drifted), basis)
+
+
+def publish_drift_report(run: Run, tested: DriftTested) -> Path:
+    """Write our own page, unless the last one still holds and has no new page to link to."""
+    site, chart = run.site, tested.chart
+    basis, has_evidently = _basis(site, chart.inputs), (run.folder / "evidently.html").exists()
+    if not has_evidently and (current := report_files.latest(site, "drift", basis)):
+        return current
+    from stopewatch.reports.drift import drift_page
+
+    with warehouse.reading(site.database) as db:
+        history, loss_fraction = alarms.history(db), alarms.open_loss(db)
+        charts = {
+            row["alarm_id"]: alarms.chart(db, row["alarm_id"]) for row in history if row["is_open"]
+        }
+    if not charts and any(len(side) for side in tested.sides):
+        charts[0] = chart_picture(chart.scored, chart.alarms, site.settings)
+    now = standing(site)
+    page = drift_page(
+        site,
+        tested.found,
+        status=now.status,
+        reasons=now.reasons,
+        alarms=history,
+        loss_fraction=loss_fraction,
+        charts=charts,
+        scored=tested.sides,
+        accepted=tested.accepted_reference,
+        has_evidently=has_evidently,
+    )
+    return run.publish("drift", page, basis)
+
+
+def conclude(run: Run) -> MonitoringStatus:
+    found = standing(run.site)
     titles = [f"{alarm['title']}." for alarm in found.alarms]
     run.note(" ".join([f"Status: {found.status}.", *titles]))
     return found
@@ -59,55 +182,19 @@ def _basis(site: Site, inputs: str) -> str:
     return hashlib.sha256(f"{inputs} {model} {silent}".encode()).hexdigest()
 
 
-def _look(run: Run, inputs: str) -> None:
-    site, settings = run.site, run.site.settings
-    serving = champion.current(site)
-    model = serving[1] if serving else None
-    values = scored_values(site)
-    if model:
-        # One that has come since scoring waits for the round that its own arrival starts.
-        values = values[values["batch_id"].notna() | (values["state"] == "pending")]
-    tests = broken_tests(values, settings.inputs)
-    with warehouse.reading(site.database) as db:
-        last, accepted = alarms.last_standing(db), alarms.reference(db)
-    charted_batch_id = last["charted_batch_id"] if last else 0
-
-    known: list[Alarm] = []
-    if model:
-        newest = values.groupby(["sample_key", "age_days"], dropna=False)["batch_id"].max()
-        batch_id = tests.join(newest, on=["sample_key", "age_days"], rsuffix="_newest")
-        fresh = batch_id["batch_id_newest"] > charted_batch_id
-        known = _keep_alarms(site, samples_of(values), tests, fresh, model)
-        # Behind an open alarm results wait, to be charted again in the light of its answer.
-        if len(tests) and all(alarm.answer for alarm in known):
-            charted_batch_id = int(values["batch_id"].max())
-
-    reference = Reference.provisional(tests)
-    if accepted:
-        reference = Reference(Span(accepted["since"], accepted["until"]), accepted=True)
-    found = assess(values, tests, known, reference, model, settings)
-    with warehouse.transaction(site.database) as db:
-        alarms.add_standing(
-            db,
-            status=found.status,
-            reasons=found.reasons,
-            charted_batch_id=charted_batch_id,
-            silent_days=watches.silent_days(tests, settings),
-        )
-    _publish(run, found, tests if model else tests.iloc[:0], known, reference, accepted, inputs)
-
-
 def _keep_alarms(
     site: Site, samples: pd.DataFrame, tests: pd.DataFrame, fresh: pd.Series, model: StrengthModel
 ) -> list[Alarm]:
-    """Raise what is new and update what is in force. Return every alarm."""
+    """Store each alarm that tonight's review raises or changes. Return every alarm."""
     settings = site.settings
     with warehouse.reading(site.database) as db:
         known = stored_alarms(db)
-        in_force = [row["alarm_id"] for row in alarms.history(db) if row["in_force"]]
-
-    def followed(alarm: Alarm) -> tuple[Alarm, Row]:
-        alarm = follow(alarm, tests, list(known.values()), model, settings)
+        alarm_ids = list(known)
+        in_force = [
+            alarm_ids.index(row["alarm_id"]) for row in alarms.history(db) if row["in_force"]
+        ]
+    reviewed = review_alarms(tests, list(known.values()), in_force, fresh, model, settings)
+    for position, alarm in reviewed:
         cells: Row = {
             "state": ALARM.dump_python(alarm, mode="json"),
             "loss_fraction": alarm.loss_fraction,
@@ -115,56 +202,11 @@ def _keep_alarms(
         if alarm.answer is None:
             cells |= vars(describe(alarm, samples, tests, settings))
             cells["chart"] = chart_picture(tests, list(known.values()), settings, alarm)
-        return alarm, cells
-
-    for alarm_id in in_force:
-        known[alarm_id], cells = followed(known[alarm_id])
         with warehouse.transaction(site.database) as db:
-            alarms.update(db, alarm_id, **cells)
-    while raised := raise_alarm(tests, list(known.values()), fresh, settings):
-        alarm, cells = followed(raised)
-        with warehouse.transaction(site.database) as db:
-            known[alarms.add(db, kind=alarm.kind, date=alarm.date, **cells)] = alarm
-            notices.queue(db, "alarm", cells["title"], cells["message"])
+            if position < len(alarm_ids):
+                alarms.update(db, alarm_ids[position], **cells)
+            else:
+                alarm_ids.append(alarms.add(db, kind=alarm.kind, date=alarm.date, **cells))
+                notices.queue(db, "alarm", cells["title"], cells["message"])
+        known[alarm_ids[position]] = alarm
     return list(known.values())
-
-
-def _publish(
-    run: Run,
-    found: Assessment,
-    scored: pd.DataFrame,
-    known: list[Alarm],
-    reference: Reference,
-    accepted: Row | None,
-    inputs: str,
-) -> None:
-    from stopewatch.reports.drift import drift_page, framed_evidently
-
-    site, settings = run.site, run.site.settings
-    points = charted(scored, known, BREAKS[0], settings)
-    sides = reference.split(points, settings.monitoring.window_samples)
-    if found.drift.tested:
-        from stopewatch.monitoring.evidently_page import evidently_report
-
-        html = evidently_report(found.drift, *sides).get_html_str(as_iframe=False)
-        run.publish("evidently", framed_evidently(site, html, found.drift.drifted))
-    with warehouse.reading(site.database) as db:
-        history, loss_fraction = alarms.history(db), alarms.open_loss(db)
-        charts = {
-            row["alarm_id"]: alarms.chart(db, row["alarm_id"]) for row in history if row["is_open"]
-        }
-    if len(points) and not charts:
-        charts[0] = chart_picture(scored, known, settings)
-    now = standing(site)
-    page = drift_page(
-        site,
-        found,
-        status=now.status,
-        reasons=now.reasons,
-        alarms=history,
-        loss_fraction=loss_fraction,
-        charts=charts,
-        scored=sides,
-        accepted=accepted,
-    )
-    run.publish("drift", page, basis=_basis(site, inputs))

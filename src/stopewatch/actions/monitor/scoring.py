@@ -12,17 +12,17 @@ from stopewatch.monitoring.timeline import with_times
 from stopewatch.warehouse import models, predictions
 
 
-def score_new_results(site: Site) -> None:
-    """Store a prediction for each accepted value that has none."""
+def score_new_results(site: Site) -> int:
+    """Store a prediction for each accepted value that has none, and count the tests."""
     with warehouse.reading(site.database) as db:
         is_due = models.champion(db) and predictions.any_unscored(db)
     if not is_due or (serving := champion.current(site)) is None:
-        return
+        return 0
     (model_id, model), inputs = serving, site.settings.inputs
     values = scored_values(site)
     is_new = (values["state"] != "pending") & values["batch_id"].isna()
     if not is_new.any():
-        return
+        return 0
     same_test = list(dict.fromkeys(["sample_key", "age_days", *inputs]))
     new = values[is_new]
     test_number = new.groupby(same_test, dropna=False, sort=False).ngroup()
@@ -32,6 +32,7 @@ def score_new_results(site: Site) -> None:
     per_value = scores.iloc[test_number].assign(value_id=new["value_id"].to_numpy())
     with warehouse.transaction(site.database) as db:
         predictions.add(db, model_id, per_value)
+    return len(tests)
 
 
 def scored_values(site: Site) -> pd.DataFrame:

@@ -19,7 +19,7 @@ def back_up(site: Site, out: Path) -> None:
         backup.pack(folder, out)
 
 
-def rotate(site: Site) -> None:
+def rotate(site: Site) -> Path | None:
     """Write today's backup, and only then drop the oldest."""
     if keep := site.settings.retention.backups:
         folder = site.root / backup.FOLDER
@@ -31,6 +31,8 @@ def rotate(site: Site) -> None:
         others = sorted(set(folder.glob("nightly-????-??-??.zip")) - {today}, reverse=True)
         for path in others[keep - 1 :]:
             path.unlink(missing_ok=True)
+        return today
+    return None
 
 
 def restore(path: Path, folder: Path) -> Site:

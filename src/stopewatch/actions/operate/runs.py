@@ -30,6 +30,20 @@ class Run:
         """Add a sentence to the run's line in the index."""
         self.notes.append(sentence)
 
+    @contextmanager
+    def drawing(self, what: str) -> Iterator[None]:
+        """Let a step that only draws fail alone: QA is told, and the run goes on."""
+        try:
+            yield
+        except Exception as error:
+            self.tell_qa(f"{what} could not be drawn", _cause(error))
+
+    def tell_qa(self, title: str, detail: str) -> None:
+        """Record a fault that the run gets past."""
+        self.note(f"{title}. {detail}")
+        with warehouse.transaction(self.site.database) as db:
+            notices.queue(db, "failure", f"Run {self.run_id}: {title}", detail)
+
     def publish(self, kind: str, html: str, basis: str = "") -> Path:
         """Write `<kind>.html` in the run's folder and list it in the index."""
         path = self.folder / f"{kind}.html"

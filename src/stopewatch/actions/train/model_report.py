@@ -7,11 +7,10 @@ from stopewatch import warehouse
 from stopewatch.actions.operate import report_files
 from stopewatch.actions.operate.runs import Run
 from stopewatch.actions.train import champion
-from stopewatch.actions.train.retraining import Decision
 from stopewatch.domain.site import Site
 from stopewatch.modelling.explain import explain
 from stopewatch.modelling.gate.checks import probe_rows
-from stopewatch.system.progress import progress
+from stopewatch.monitoring.night import Decision
 from stopewatch.warehouse import Row, models
 
 
@@ -21,10 +20,10 @@ class Retrained:
     reason: str
     champion: Row | None
     candidates: list[Row]
-    report: Path
+    report: Path | None
 
 
-def publish(run: Run, decision: Decision) -> Retrained:
+def publish(run: Run, decision: Decision) -> Path:
     """Write the page with the decision and SHAP, unless the last one still says it all."""
     site = run.site
     with warehouse.reading(site.database) as db:
@@ -38,9 +37,14 @@ def publish(run: Run, decision: Decision) -> Retrained:
             decision.reason if decision.decision == "hold" or not tournament else None,
         ]
     )
-    report = report_files.latest(site, "model", basis) or run.publish(
+    return report_files.latest(site, "model", basis) or run.publish(
         "model", _page(site, decision, tournament, shown, serves=shown is serving), basis
     )
+
+
+def outcome(run: Run, decision: Decision, report: Path | None) -> Retrained:
+    with warehouse.reading(run.site.database) as db:
+        serving, tournament = models.champion(db), models.last_tournament(db)
     ran = tournament["candidates"] if tournament and tournament["run_id"] == run.run_id else []
     return Retrained(
         decision.decision,
@@ -62,7 +66,6 @@ def _page(
 
     if shown is None:
         return decision_page(site, decision.decision, decision.reason, tournament)
-    progress.info("Explaining the model with SHAP")
     model = champion.load(site, shown["model_id"])
     explanation = explain(model, probe_rows(model).drop(columns="cast_date", errors="ignore"))
     return model_page(

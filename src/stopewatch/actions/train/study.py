@@ -13,7 +13,6 @@ from zipfile import BadZipFile
 from stopewatch.actions.monitor.alarms import training_set
 from stopewatch.actions.operate.runs import Run
 from stopewatch.actions.train import study_workers
-from stopewatch.actions.train.retraining import library_versions
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.modelling.archive import pack
@@ -25,6 +24,7 @@ from stopewatch.modelling.study.jobs import Job, Tuning, read_result
 from stopewatch.modelling.study.plan import Request, StudyPlan, make_plan
 from stopewatch.modelling.study.splits import Data, Split, everything, make_splits
 from stopewatch.modelling.tuning.tuner import Failed
+from stopewatch.modelling.versions import library_versions
 from stopewatch.system.files import write_whole
 from stopewatch.system.locks import locked
 

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from functools import partial
 from pkgutil import resolve_name
 
-from stopewatch.actions.train.retraining import library_versions
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.modelling.study.jobs import Job, work
 from stopewatch.modelling.study.splits import Data
 from stopewatch.modelling.tuning.tuner import Failed
+from stopewatch.modelling.versions import library_versions
 
 # Yields each job's key and result as it finishes.
 Workers = Callable[[Sequence[Job]], Iterator[tuple[str, bytes | Failed]]]
@@ -63,7 +63,7 @@ def on_cluster(data: Data, scheduler: str) -> Iterator[Workers]:
                 f"The Dask scheduler has no workers. Start some with `dask worker {scheduler}`."
             ) from None
         # Only the standard library goes with the question, so any worker can understand it.
-        ask = partial(resolve_name, "stopewatch.actions.train.retraining:library_versions")
+        ask = partial(resolve_name, "stopewatch.modelling.versions:library_versions")
         _check_versions(client.run(lambda: ask()(), on_error="return"))
         yield run
 

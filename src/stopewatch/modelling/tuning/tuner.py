@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,8 @@ MANY_ROWS = 1200
 _SCREENED_FOLDS, _SCREENED_ROWS = 2, 2000
 # The libraries train outside Python's lock, but on little data they return too soon to share it.
 _CELLS_PER_THREAD = 1000
+
+T = TypeVar("T")
 
 
 class Elimination(NamedTuple):
@@ -61,35 +63,43 @@ class Failed:
     reason: str
 
 
-def tune_all(
-    names: Sequence[str],
-    x: pd.DataFrame,
-    y: ArrayLike,
-    fold_of: ArrayLike,
-    *,
-    population: int,
-    iterations: int,
-    seed: int,
-    always_keep: Collection[str] = ("age_days",),
-    progress: Callable[[str], None] | None = None,
-) -> list[Tuned | Failed]:
-    """Tune each recipe on the same folds. One that fails does not stop the others."""
-    from joblib import cpu_count
+@dataclass(frozen=True, eq=False)
+class TuningRound:
+    """The folds and budget that all recipes share. One that fails does not stop the others."""
 
-    recipes = [parse(name) for name in names]
-    threads = min(cpu_count(), max(1, x.size // _CELLS_PER_THREAD))
-    results: list[Tuned | Failed] = []
-    with ThreadPoolExecutor(threads) as pool:
-        for name, recipe in zip(names, recipes, strict=True):
-            if progress:
-                progress(f"Tuning {name}")
+    x: pd.DataFrame
+    y: ArrayLike
+    fold_of: ArrayLike
+    population: int
+    iterations: int
+    seed: int
+
+    def select_inputs(self, name: str) -> list[Stage] | Failed:
+        """Return the stages of RFE, or none if the recipe has no RFE."""
+        if not parse(name).rfe:
+            return []
+        return self._attempt(name, Tuner.eliminate)
+
+    def tune(self, name: str, stages: list[Stage] | Failed) -> Tuned | Failed:
+        if isinstance(stages, Failed):
+            return stages
+        return self._attempt(
+            name, lambda tuner: tuner.tune(name, stages, self.population, self.iterations)
+        )
+
+    def select_and_tune(self, name: str) -> Tuned | Failed:
+        return self.tune(name, self.select_inputs(name))
+
+    def _attempt(self, name: str, work: Callable[["Tuner"], T]) -> T | Failed:
+        from joblib import cpu_count
+
+        family = FAMILIES[parse(name).model]
+        threads = min(cpu_count(), max(1, self.x.size // _CELLS_PER_THREAD))
+        with ThreadPoolExecutor(threads) as pool:
             try:
-                tuner = Tuner(FAMILIES[recipe.model], x, y, fold_of, seed, pool, always_keep)
-                stages = tuner.eliminate() if recipe.rfe else []
-                results.append(tuner.tune(name, stages, population, iterations))
+                return work(Tuner(family, self.x, self.y, self.fold_of, self.seed, pool))
             except Exception as error:
-                results.append(failure(name, error))
-    return results
+                return failure(name, error)
 
 
 def failure(recipe: str, error: Exception) -> Failed:
