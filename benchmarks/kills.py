@@ -38,7 +38,7 @@ from stopewatch.actions.ingest import inbox, intake
 from stopewatch.actions.monitor.scoring import score_new_results
 from stopewatch.actions.operate.runs import recorded
 from stopewatch.actions.setup.new_site import init_from
-from stopewatch.actions.train import champion, model_report
+from stopewatch.actions.train import champion, model_report, promotion
 from stopewatch.domain.site import Site
 from stopewatch.monitoring.night import Decision
 from stopewatch.simulation.plant import simulate
@@ -87,7 +87,7 @@ def retrain(site, _=None):
 
 def promote(site, _):
     if champion.current(site)[0] != 1:
-        champion.promote(site, 1, who="qa", reason="A trial")
+        promotion.promote(site, 1, who="qa", reason="A trial")
 
 
 def write_reports(site, _):

@@ -145,9 +145,9 @@ def test_a_damaged_model_is_refused_or_predicts_the_same(place, change):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"curve": 1.0', b'"curve": 1.1', "no longer gives the predictions"),
+        (b'"curve": 1.0', b'"curve": 1.1', "must be fitted again"),
         (b'"$record": "Level"', b'"$record": "Popen"', "damaged"),
-        (b'"format": 1', b'"format": 2', "newer Stopewatch"),
+        (b'"format": ', b'"format": 9', "newer Stopewatch"),
     ],
 )
 def test_a_model_that_was_altered_is_refused(old, new, message):

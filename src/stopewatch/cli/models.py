@@ -63,8 +63,9 @@ def models(folder: Path) -> Reply:
     ]
     if waiting:
         lines.insert(0, f"Awaiting approval: {describe_model(summary(waiting))}")
+    lines += [refit["message"] for refit in stored.refits]
     text = "\n".join(lines) or "No model has been trained yet."
-    return Reply(text, {"history": history, "awaiting_approval": waiting})
+    return Reply(text, {"history": history, "awaiting_approval": waiting, "refits": stored.refits})
 
 
 @command()
@@ -72,9 +73,9 @@ def models(folder: Path) -> Reply:
 @on_record
 def promote(folder: Path, model_id: int, who: str, reason: str) -> Reply:
     """Make a stored model the champion."""
-    from stopewatch.actions.train import champion
+    from stopewatch.actions.train import promotion
 
-    champion.promote(open_site(folder), model_id, who=who, reason=reason)
+    promotion.promote(open_site(folder), model_id, who=who, reason=reason)
     return Reply(f"Model {model_id} now serves.", {"model_id": model_id})
 
 
@@ -82,9 +83,9 @@ def promote(folder: Path, model_id: int, who: str, reason: str) -> Reply:
 @on_record
 def rollback(folder: Path, who: str, reason: str) -> Reply:
     """Go back to the model that served before the champion."""
-    from stopewatch.actions.train import champion
+    from stopewatch.actions.train import promotion
 
-    model_id = champion.roll_back(open_site(folder), who=who, reason=reason)
+    model_id = promotion.roll_back(open_site(folder), who=who, reason=reason)
     text = f"Model {model_id} now serves. Use `stopewatch pin` to keep it through later nights."
     return Reply(text, {"model_id": model_id})
 
@@ -94,7 +95,7 @@ def rollback(folder: Path, who: str, reason: str) -> Reply:
 @on_record
 def pin(folder: Path, off: bool, who: str, reason: str) -> Reply:
     """Keep the champion: a model that passes the gate waits for QA."""
-    from stopewatch.actions.train import champion
+    from stopewatch.actions.train import promotion
 
-    champion.pin(open_site(folder), not off, who=who, reason=reason)
+    promotion.pin(open_site(folder), not off, who=who, reason=reason)
     return Reply(f"The champion is {'unpinned' if off else 'pinned'}.", {"pinned": not off})

@@ -12,7 +12,12 @@ import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
 
-FORMAT = 1
+# Raise this whenever a stored model would load or predict differently: it is then refitted.
+FORMAT = 2
+
+
+class NewerFormat(StopewatchError):
+    """Made by a later release."""
 
 
 def pack(root: object) -> bytes:
@@ -50,15 +55,29 @@ def pack(root: object) -> bytes:
     return packed.getvalue()
 
 
-def unpack(content: bytes, records: Iterable[type]) -> Any:
-    """Rebuild what was packed, making no class but those in `records`."""
+def format_of(content: bytes) -> int:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        found = int(json.loads(archive.read("model.json"))["format"])
+    if found > FORMAT:
+        raise NewerFormat(
+            f"It was made by a newer Stopewatch, in format {found}, and this one reads up to "
+            f"{FORMAT}. Upgrade Stopewatch; the model is unchanged."
+        )
+    return found
+
+
+def unpack(content: bytes, records: Iterable[type] = ()) -> Any:
+    """Rebuild what was packed, making no class but those in `records`.
+
+    With no `records`, each comes back as a dict of its fields, whatever has become of its class.
+    """
     classes = {record.__name__: record for record in records}
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
 
         def rebuild(entry: dict[str, Any]) -> Any:
             match entry:
                 case {"$record": name, "fields": fields}:
-                    return classes[name](**fields)
+                    return classes[name](**fields) if classes else fields
                 case {"$table": columns}:
                     return pd.DataFrame(columns)
                 case {"$text": cells}:
@@ -69,7 +88,4 @@ def unpack(content: bytes, records: Iterable[type]) -> Any:
                     return archive.read(name)
             return entry
 
-        text = archive.read("model.json")
-        if json.loads(text)["format"] > FORMAT:
-            raise StopewatchError("This model was made by a newer Stopewatch. Upgrade to use it.")
-        return json.loads(text, object_hook=rebuild)["root"]
+        return json.loads(archive.read("model.json"), object_hook=rebuild)["root"]

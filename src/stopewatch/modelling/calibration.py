@@ -31,14 +31,16 @@ class Calibration:
         shift = float(np.median(errors)) * n_samples / (n_samples + 50)
         sizes = np.abs(errors - shift)
         rank = min(1, LEVEL * (1 + 1 / len(sizes)))
-        reach = np.hypot(
+        half_width = np.hypot(
             np.sqrt(trust) * np.quantile(sizes, rank),
             np.sqrt(1 - trust) * special.ndtri((1 + LEVEL) / 2),
         )
         # An estimated scale widens an interval as an estimated variance does.
-        reach *= special.stdtrit(2 * n_samples, (1 + LEVEL) / 2) / special.ndtri((1 + LEVEL) / 2)
+        half_width *= special.stdtrit(2 * n_samples, (1 + LEVEL) / 2) / special.ndtri(
+            (1 + LEVEL) / 2
+        )
         degrees = DEGREES[max(n_samples, DEGREES[0]) >= DEGREES]
-        scales = reach / special.stdtrit(degrees, (1 + LEVEL) / 2)
+        scales = half_width / special.stdtrit(degrees, (1 + LEVEL) / 2)
         tails = np.log1p((sizes[:, None] / scales) ** 2 / degrees).mean(axis=0) * (degrees + 1) / 2
         best = np.argmin(tails + np.log(scales * np.sqrt(degrees) * special.beta(0.5, degrees / 2)))
         return cls(shift, float(scales[best]), float(degrees[best]))

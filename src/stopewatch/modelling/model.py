@@ -21,12 +21,27 @@ from stopewatch.modelling.curve.kernel import Factor, Kernel, Term
 from stopewatch.modelling.curve.level import Level
 from stopewatch.modelling.inputs import Inputs, ages_days, cast_days
 from stopewatch.modelling.learners.fitted import Learner, load_learner
-from stopewatch.modelling.tested_range import Support
+from stopewatch.modelling.tested_range import TestedRange
 
 CURVE = "curve"
-CHECK_ROWS = 12
+CHECK_ROWS = 40
 # Where an input never varied, its effect is unknown: a deviation, as a share of strength.
 UNVARIED_SD = 0.3
+
+
+class OutdatedModel(StopewatchError):
+    """A whole stored model that today's code would not run as it ran when it was stored.
+
+    Every format keeps the fields read here, so that any model can be refitted and compared.
+    """
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__("This model was stored by other code, and must be fitted again.")
+        stored = archive.unpack(content)
+        self.recipe: str = stored["model"]["recipe"]
+        self.parts: list[str] = list(stored["model"]["weights"])
+        self.predicted_mpa: Floats = stored["check_mpa"][0]
+        self.rows = _check_rows(stored["model"]["curve"]["table"], len(self.predicted_mpa))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,17 +113,19 @@ class StrengthModel:
 
     def out_of_range(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return, for each row and input, whether training saw no such value."""
-        return self._support.outside(self.curve.inputs.read(frame)).set_axis(frame.index)
+        return self._tested_range.outside(self.curve.inputs.read(frame)).set_axis(frame.index)
 
     def in_range(self, frame: pd.DataFrame) -> np.ndarray:
         """Return whether each input, and the mix as a whole, is like what was tested."""
         table = self.curve.inputs.read(frame)
-        inside = ~self._support.outside(table).to_numpy().any(axis=1)
-        return np.asarray(inside & self._support.combined(self.curve.inputs.numbers(table)))
+        inside = ~self._tested_range.outside(table).to_numpy().any(axis=1)
+        return np.asarray(inside & self._tested_range.combined(self.curve.inputs.numbers(table)))
 
     def nearest(self, frame: pd.DataFrame, count: int = 3) -> list[pd.DataFrame]:
         """Return for each row the rows of `held_out` for its nearest tested mixes."""
-        return [self.held_out.iloc[r] for r in self._support.nearest(self._numbers(frame), count)]
+        return [
+            self.held_out.iloc[r] for r in self._tested_range.nearest(self._numbers(frame), count)
+        ]
 
     def correlation(self, frame: pd.DataFrame, other: pd.DataFrame | None = None) -> Floats:
         """Return the correlation of the errors of tests of different new samples.
@@ -128,40 +145,28 @@ class StrengthModel:
         return correlation
 
     def to_bytes(self) -> bytes:
-        return archive.pack({"model": self, "check_mpa": self._check_mpa()})
+        return archive.pack({"model": self, "check_mpa": self._check_mpa(CHECK_ROWS)})
 
-    @classmethod
-    def from_bytes(cls, content: bytes) -> "StrengthModel":
-        records = (
-            cls,
-            Calibration,
-            Curve,
-            Factor,
-            Features,
-            Inputs,
-            Kernel,
-            Level,
-            Member,
-            Scale,
-            Term,
-        )
+    @staticmethod
+    def from_bytes(content: bytes) -> "StrengthModel":
         try:
-            stored = archive.unpack(content, records)
-            model: StrengthModel = stored["model"]
-            if not np.allclose(model._check_mpa(), stored["check_mpa"], rtol=1e-5, atol=1e-8):
-                raise ValueError("it no longer gives the predictions that were stored with it")
+            if archive.format_of(content) == archive.FORMAT:
+                stored = archive.unpack(content, _RECORDS)
+                model: StrengthModel = stored["model"]
+                then = stored["check_mpa"]
+                # The zip's checksums show damage, so a difference here comes of changed code.
+                if np.allclose(model._check_mpa(then.shape[1]), then, rtol=1e-5, atol=1e-8):
+                    return model
+            outdated = OutdatedModel(content)
         except (
             zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError,
             AttributeError, LookupError, TypeError, ValueError,
         ) as error:  # fmt: skip
-            raise StopewatchError(
-                f"The stored model is damaged ({error}). Retrain, or restore a backup."
-            ) from None
-        return model
+            raise StopewatchError(f"The stored model is damaged ({error}).") from None
+        raise outdated
 
-    def _check_mpa(self) -> Floats:
-        rows = np.linspace(0, len(self.tests) - 1, CHECK_ROWS).astype(int)
-        forecast = self._forecast(self.curve.table.iloc[rows])
+    def _check_mpa(self, count: int) -> Floats:
+        forecast = self._forecast(_check_rows(self.curve.table, count))
         return np.array([forecast.mean_mpa, *self._interval(forecast, LEVEL).values()])
 
     @property
@@ -169,8 +174,8 @@ class StrengthModel:
         return 1 - self.loss_fraction
 
     @cached_property
-    def _support(self) -> Support:
-        return Support(self.curve, self.most_gap)
+    def _tested_range(self) -> TestedRange:
+        return TestedRange(self.curve, self.most_gap)
 
     @cached_property
     def _learners(self) -> dict[str, Learner]:
@@ -191,7 +196,9 @@ class StrengthModel:
         curve_mpa, spread = self.curve.forecast(numbers)
         share = np.full(len(table), self.level.latest_sd**2)
         if constant := self.curve.inputs.constant:
-            share += UNVARIED_SD**2 * self._support.outside(table[constant]).to_numpy().sum(axis=1)
+            share += UNVARIED_SD**2 * self._tested_range.outside(table[constant]).to_numpy().sum(
+                axis=1
+            )
         variance = spread**2 + share * (curve_mpa / self.curve.scale.mpa_per_unit(curve_mpa)) ** 2
         for name in table.columns[table.isna().any()]:
             variance += table[name].isna().to_numpy() * self.curve.blank_variance(name)
@@ -199,8 +206,8 @@ class StrengthModel:
 
     def _quantile(self, forecast: CurvePrediction, p: float | Floats) -> Floats:
         scale = self.curve.scale
-        reach = forecast.spread * self.calibration.quantile(p)
-        return scale.back(scale.forward(forecast.mean_mpa) + reach)
+        deviation = forecast.spread * self.calibration.quantile(p)
+        return scale.back(scale.forward(forecast.mean_mpa) + deviation)
 
     def _interval(self, forecast: CurvePrediction, level: float) -> dict[str, Floats]:
         return {
@@ -210,6 +217,15 @@ class StrengthModel:
 
     def _z(self, forecast: CurvePrediction, ucs_mpa: ArrayLike) -> Floats:
         return self.calibration.z(self.curve.errors(forecast, np.asarray(ucs_mpa, dtype=float)))
+
+
+_RECORDS = (
+    StrengthModel, Calibration, Curve, Factor, Features, Inputs, Kernel, Level, Member, Scale, Term,
+)  # fmt: skip
+
+
+def _check_rows(table: pd.DataFrame, count: int) -> pd.DataFrame:
+    return table.iloc[np.linspace(0, len(table) - 1, count).astype(int)]
 
 
 def _probabilities(p: ArrayLike, what: str) -> Floats:

@@ -25,7 +25,7 @@ LEAST_WIDTH = 0.15
 
 
 @dataclass(frozen=True)
-class Support:
+class TestedRange:
     curve: Curve
     most_gap: float
 

@@ -19,7 +19,7 @@ from stopewatch.modelling.curve.level import Level
 from stopewatch.modelling.holdout import assign_folds, cross_fitted, stack, winner_takes_all
 from stopewatch.modelling.inputs import Inputs, ages_days, as_dates, cast_days
 from stopewatch.modelling.model import CURVE, StrengthModel
-from stopewatch.modelling.tested_range import Support
+from stopewatch.modelling.tested_range import TestedRange
 from stopewatch.modelling.tuning.tuner import Failed, Tuned, TuningRound, fit
 
 BLEND = "blend"
@@ -113,7 +113,7 @@ class Tournament:
             calibration=Calibration.learn(
                 self.curve.errors(forecast, self.ucs_mpa), self.n_samples
             ),
-            most_gap=Support.learn(self.curve).most_gap,
+            most_gap=TestedRange.learn(self.curve).most_gap,
             tests=tests.assign(predicted_mpa=forecast.mean_mpa, spread=forecast.spread),
         )
 

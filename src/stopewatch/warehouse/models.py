@@ -23,6 +23,11 @@ def add_snapshot(db: Db, data_hash: str, *, n_samples: int, n_tests: int, tests:
         )
 
 
+def snapshot_tests(db: Db, data_hash: str) -> bytes:
+    sha256 = scalar(db, "SELECT sha256 FROM snapshots WHERE data_hash = ?", [data_hash])
+    return blobs.get(db, sha256)
+
+
 def add_model(
     db: Db,
     content: bytes,
@@ -53,6 +58,35 @@ def add_model(
 
 def model(db: Db, model_id: int) -> Row | None:
     return fetch_one(db, f"FROM {_MODELS} WHERE model_id = ?", [model_id])
+
+
+def settings_that_made(db: Db, model_id: int) -> Row:
+    [row] = fetch(db, "SELECT settings FROM decisions WHERE model_id = ?", [model_id])
+    return dict(row["settings"])
+
+
+def add_refit(db: Db, row: Row, content: bytes, scores: Row, *, moved: Row, message: str) -> None:
+    """Put a new fit in the place of that model's, and keep the earlier one on record."""
+    insert(
+        db,
+        "refits",
+        refit_id=next_id(db, "refits", "refit_id"),
+        model_id=row["model_id"],
+        made_at=utc_now(),
+        earlier_sha256=row["sha256"],
+        earlier_rmse_mpa=row["rmse_mpa"],
+        moved=moved,
+        message=message,
+    )
+    db.execute(
+        "UPDATE models SET sha256 = $sha256, recipe = $recipe, rmse_mpa = $rmse_mpa, r2 = $r2 "
+        "WHERE model_id = $model_id",
+        scores | {"sha256": blobs.add(db, content), "model_id": row["model_id"]},
+    )
+
+
+def refits(db: Db, model_id: int) -> list[Row]:
+    return fetch(db, "FROM refits WHERE model_id = ? ORDER BY refit_id DESC", [model_id])
 
 
 def serve(db: Db, model_id: int, *, how: str, who: str, reason: str, pinned: bool = False) -> None:

@@ -16,6 +16,8 @@ class ModelHistory:
     decisions: list[Row]
     waiting: Row | None
     predecessor: int | None
+    # The champion's, newest first.
+    refits: list[Row]
 
 
 @dataclass(frozen=True)
@@ -23,20 +25,24 @@ class ModelDetail:
     model: Row
     champion: Row | None
     decision: Row | None
+    refits: list[Row]
 
 
 def model_history(site: Site, **paging: int) -> ModelHistory:
     with warehouse.reading(site.database) as db:
+        champion = models.champion(db)
         return ModelHistory(
             models.history(db, **paging),
             models.decisions(db, **paging),
             models.awaiting_approval(db),
             models.predecessor(db),
+            models.refits(db, champion["model_id"]) if champion else [],
         )
 
 
 def model_detail(site: Site, model_id: int) -> ModelDetail | None:
     with warehouse.reading(site.database) as db:
         if model := models.model(db, model_id):
-            return ModelDetail(model, models.champion(db), search.decision_that_made(db, model_id))
+            decision, refits = search.decision_that_made(db, model_id), models.refits(db, model_id)
+            return ModelDetail(model, models.champion(db), decision, refits)
     return None

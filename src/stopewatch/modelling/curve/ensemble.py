@@ -95,7 +95,7 @@ class Curve:
     table: pd.DataFrame
     sample: Ints
     size: Floats
-    unsure: Floats
+    blank_sd: Floats
     least_variance: float
 
     @property
@@ -165,5 +165,7 @@ class Curve:
     def _posterior(self) -> Posterior:
         # Rebuilt on first use, since storing it would add megabytes to every night's model.
         first = self.members[0]
-        seen = Observed(self.points, self.sample, np.zeros(len(self.size)), self.size, self.unsure)
+        seen = Observed(
+            self.points, self.sample, np.zeros(len(self.size)), self.size, self.blank_sd
+        )
         return Posterior(first.kernel, first.theta, seen, first.anchors)

@@ -115,9 +115,9 @@ def fit_curve(
     members, first = [fits[i].member for i in kept], fits[kept[0]]
     shares = shares[kept] / shares[kept].sum()
     least = LEAST_VARIANCE_SHARE * float(np.median(first.held_out_variance))
-    size, unsure = first.seen.size, first.seen.unsure
-    curve = Curve(inputs, features, members, shares, table, sample, size, unsure, least)
-    spread = curve.pooled(each_mpa[kept], first.held_out_variance + unsure**2).spread
+    size, blank_sd = first.seen.size, first.seen.blank_sd
+    curve = Curve(inputs, features, members, shares, table, sample, size, blank_sd, least)
+    spread = curve.pooled(each_mpa[kept], first.held_out_variance + blank_sd**2).spread
     return (
         curve,
         level,
@@ -149,12 +149,12 @@ def _observed(
     """Size up each test by a fit too stiff to follow that test's own luck."""
     x = np.hstack([points.mixes[points.mix_of, : len(features.names)], points.ages[points.age_of]])
     fitted = x @ np.linalg.solve(x.T @ x + np.eye(x.shape[1]), x.T @ response)
-    squares, unsure = (response - fitted) ** 2, np.zeros(len(response))
+    squares, blank_sd = (response - fitted) ** 2, np.zeros(len(response))
     for blank in blanks.T:
         # Taken at face value, a test with no dose would bend the curve at the median dose.
         excess = squares[blank].mean() - squares[~blank].mean()
-        unsure = np.maximum(unsure, blank * np.sqrt(max(excess, 0)))
-    return Observed(points, sample, response, fitted.clip(-MOST_SIZE, MOST_SIZE), unsure)
+        blank_sd = np.maximum(blank_sd, blank * np.sqrt(max(excess, 0)))
+    return Observed(points, sample, response, fitted.clip(-MOST_SIZE, MOST_SIZE), blank_sd)
 
 
 def _some_samples(sample: Ints, rows: int) -> Ints:

@@ -24,17 +24,17 @@ MOST_STEPS = 15
 class Observed(NamedTuple):
     """Tests, those of a sample next to each other. `size` is standardised expected strength.
 
-    `unsure` is the deviation that comes of a test's blank inputs.
+    `blank_sd` is the deviation that comes of a test's blank inputs.
     """
 
     points: Points
     sample: Ints
     response: Floats
     size: Floats
-    unsure: Floats
+    blank_sd: Floats
 
     def take(self, rows: Ints) -> "Observed":
-        numbers = (column[rows] for column in (self.response, self.size, self.unsure))
+        numbers = (column[rows] for column in (self.response, self.size, self.blank_sd))
         return Observed(self.points.take(rows), self.sample[rows], *numbers)
 
 
@@ -59,7 +59,7 @@ def _scatter(theta: Floats, seen: Observed, i: Ints, j: Ints) -> Floats:
 
 
 def _fixed_scatter(seen: Observed, i: Ints, j: Ints) -> Floats:
-    return np.asarray(seen.unsure[i] * seen.unsure[j] + LEAST_VARIANCE * (i == j))
+    return np.asarray(seen.blank_sd[i] * seen.blank_sd[j] + LEAST_VARIANCE * (i == j))
 
 
 def expected_scatter(power: float, log_sd: float) -> Floats:

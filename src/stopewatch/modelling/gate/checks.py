@@ -79,8 +79,8 @@ def _calibrated(model: StrengthModel) -> Check:
     rows = probe_rows(model)
     served_z = model.z_scores(rows, rows["ucs_mpa"])
     held_out_z = model.held_out["z"].to_numpy()
-    reach = special.ndtri((1 + LEVEL) / 2)
-    served, held_out = (float(np.mean(np.abs(z) <= reach)) for z in (served_z, held_out_z))
+    half_width = special.ndtri((1 + LEVEL) / 2)
+    served, held_out = (float(np.mean(np.abs(z) <= half_width)) for z in (served_z, held_out_z))
     coverage, count = min(served, held_out), rows["sample_key"].nunique()
     narrow = coverage < LEAST_COVERAGE and special.bdtr(coverage * count, count, LEVEL) < CHANCE
     # Where every test is predicted exactly, no interval can be narrow enough.

@@ -1,6 +1,6 @@
 """Whether tonight's model replaces the champion, and why."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from stopewatch.modelling.gate.comparison import Paired
 from stopewatch.modelling.holdout import time_rank
 from stopewatch.modelling.inputs import AGE, cast_days
 from stopewatch.modelling.model import CURVE, StrengthModel
+from stopewatch.modelling.refit import Movement
 from stopewatch.modelling.tournament import Candidate, Tournament
 
 Decision = Literal["first", "promote", "refresh", "keep"]
@@ -189,10 +190,4 @@ def _moved(
     """Return how far the predictions for tested mixes move, if they were cast today."""
     rows = tournament.tests.loc[probe_rows(model).index].drop(columns="cast_date", errors="ignore")
     before = champion.mean_mpa(_readable(champion, rows))
-    change = model.mean_mpa(rows) - before
-    return {
-        "mean_mpa": float(change.mean()),
-        "mean_abs_mpa": float(np.abs(change).mean()),
-        "max_abs_mpa": float(np.abs(change).max()),
-        "mean_abs_pct": float(100 * np.abs(change).sum() / max(before.sum(), 1e-9)),
-    }
+    return asdict(Movement.between(before, model.mean_mpa(rows)))

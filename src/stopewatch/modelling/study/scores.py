@@ -147,6 +147,6 @@ def _finding(
     logs = np.log(pairs["rmse_mpa_x"] / pairs["rmse_mpa_y"]).groupby(pairs["split"]).mean()
     # Splits share training rows, so they agree more than new data would (Nadeau and Bengio).
     error = logs.std() * np.sqrt(1 / len(logs) + test_share / (1 - test_share))
-    mean, reach = logs.mean(), stats.t.ppf(0.975, len(logs) - 1) * error
-    ratios = np.exp([mean, logs.min(), logs.max(), mean - reach, mean + reach])
+    mean, half_width = logs.mean(), stats.t.ppf(0.975, len(logs) - 1) * error
+    ratios = np.exp([mean, logs.min(), logs.max(), mean - half_width, mean + half_width])
     return [StudyFinding(choice, against, len(pairs), *ratios.tolist())]

@@ -68,8 +68,8 @@ def best_stage(stages: Sequence[Stage]) -> Stage:
 
     def is_safe(stage: Stage) -> bool:
         gain = stages[0].fold_mse * (1 + _SAME) - stage.fold_mse
-        doubt = _STANDARD_ERRORS * gain.std(ddof=1) / math.sqrt(len(gain))
-        return bool(gain.min() >= 0 or gain.mean() >= doubt)
+        margin = _STANDARD_ERRORS * gain.std(ddof=1) / math.sqrt(len(gain))
+        return bool(gain.min() >= 0 or gain.mean() >= margin)
 
     safe = [stages[0], *filter(is_safe, stages[1:])]
     lowest_mpa = min(stage.rmse_mpa for stage in safe)

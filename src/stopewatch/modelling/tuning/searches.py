@@ -116,8 +116,8 @@ class Swarm(Search):
 
     def _coefficients(self, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
         """Draw Mirjalili's A and C. A shrinks from 2 to 0, turning exploration into attack."""
-        reach = 2 * (1 - self.step / self.iterations)
-        return reach * (2 * self.random.random(shape) - 1), 2 * self.random.random(shape)
+        a = 2 * (1 - self.step / self.iterations)
+        return a * (2 * self.random.random(shape) - 1), 2 * self.random.random(shape)
 
 
 class GreyWolves(Swarm):

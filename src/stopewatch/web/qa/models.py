@@ -5,7 +5,7 @@ from collections.abc import Callable
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from stopewatch.actions.train import champion
+from stopewatch.actions.train import promotion
 from stopewatch.actions.views import models
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.web.visit import QA, RecordId, Viewer, Visit, found
@@ -41,7 +41,7 @@ def roll_back(visit: QA) -> Response:
             raise StopewatchError(
                 "The champion has changed since you opened this page. Look again."
             )
-        model_id = champion.roll_back(visit.site, **record)
+        model_id = promotion.roll_back(visit.site, **record)
         return f"Model {model_id} serves again. Pin it, or the next retrain may replace it."
 
     return _on_record(visit, act) or _champion_page(visit)
@@ -51,7 +51,7 @@ def roll_back(visit: QA) -> Response:
 def pin(visit: QA) -> Response:
     def act(**record: str) -> str:
         pinned = visit.form.text("pinned") == "yes"
-        champion.pin(visit.site, pinned, **record)
+        promotion.pin(visit.site, pinned, **record)
         return "The champion is pinned." if pinned else "The gate may change the champion again."
 
     return _on_record(visit, act) or _champion_page(visit)
@@ -73,7 +73,7 @@ def model_page(visit: Viewer, model_id: RecordId) -> Response:
 @router.post("/models/{model_id}")
 def promote(visit: QA, model_id: RecordId) -> Response:
     def act(**record: str) -> str:
-        champion.promote(visit.site, model_id, **record)
+        promotion.promote(visit.site, model_id, **record)
         return f"Model {model_id} now serves."
 
     return _on_record(visit, act) or _model_page(visit, model_id)
