@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from support.curve import INPUTS, campaign_model, champion_of, measured, mix, scattered
+from support.trees import problem, tune
 
-from stopewatch.modelling.explain import background, explain, explain_function
+from stopewatch.modelling.explain import background, explain, explain_function, explain_learner
+from stopewatch.modelling.tuning.tuner import fit
 from stopewatch.simulation.plant import Loss, simulate
 
 
@@ -40,6 +42,27 @@ def test_the_values_are_those_of_the_shap_library(size, tolerance):
     expected = reference.shap_values(table.head(5).to_numpy(), l1_reg=False, silent=True)
     found = explain_function(predict, table.head(5), table)
     assert found.shap_mpa.to_numpy() == pytest.approx(expected, abs=tolerance)
+
+
+@pytest.mark.parametrize("recipe", ["dt", "rf", "gb", "lightgbm", "xgboost"])
+def test_the_tree_explainer_gives_the_exact_values_of_our_own_trees(recipe):
+    x, y, fold_of = problem()
+    x = x.iloc[:, :4].copy()
+    x.iloc[::7, 0] = np.nan
+    learner = fit(tune(recipe, x, y, fold_of), x, y)
+    others = background(learner.predict, x)
+    found = explain_learner(learner, x, others)
+    exact = explain_function(learner.predict, x, others)
+    assert found.base_mpa == pytest.approx(exact.base_mpa)
+    assert found.shap_mpa.to_numpy() == pytest.approx(exact.shap_mpa.to_numpy(), abs=1e-5)
+
+
+def test_an_explanation_can_be_handed_to_the_shap_library():
+    model, rows = campaign_model(), scattered(3)
+    found = explain(model, rows).to_shap()
+    assert found.feature_names == list(INPUTS)
+    assert found.base_values + found.values.sum(axis=1) == pytest.approx(model.mean_mpa(rows))
+    assert found[:, "binder_pct"].data == pytest.approx(rows["binder_pct"])
 
 
 def test_inputs_that_moved_together_are_named():

@@ -15,7 +15,7 @@ SCRIPT = """
 import logging, os, sys
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
-from stopewatch.flows.runtime import prefect_api
+from stopewatch.service.prefect_api import prefect_api
 
 logging.basicConfig(format="%(message)s")
 try:

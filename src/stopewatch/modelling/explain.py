@@ -2,14 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from stopewatch.modelling.arrays import Floats, Ints
 from stopewatch.modelling.inputs import some_rows
+from stopewatch.modelling.learners.fitted import Learner
+from stopewatch.modelling.learners.forest import Forest
 from stopewatch.modelling.model import StrengthModel
+
+if TYPE_CHECKING:
+    import shap
 
 Predict = Callable[[pd.DataFrame], Floats]
 
@@ -20,6 +26,8 @@ BUDGET = 20_000
 MOST_ORDERS = 16
 CHUNK_ROWS = 300
 TOGETHER = 0.7
+# The most that `shap` uses as a background before it draws its own sample.
+TREE_BACKGROUND_ROWS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +43,22 @@ class Explanation:
     inputs: pd.DataFrame
     predicted_mpa: Floats
     together: list[tuple[str, str, float]]
+
+    def to_shap(self) -> "shap.Explanation":
+        """Return the same values for the `shap` library's plots.
+
+        Those colour by number, so a category or a date is blank in `data`; `display_data` has it.
+        """
+        import shap
+
+        numbers = self.inputs.select_dtypes("number").reindex(columns=self.inputs.columns)
+        return shap.Explanation(
+            self.shap_mpa.to_numpy(),
+            base_values=np.full(len(self.inputs), self.base_mpa),
+            data=numbers.to_numpy(dtype=float),
+            display_data=self.inputs.to_numpy(dtype=object),
+            feature_names=list(self.inputs),
+        )
 
 
 def explain(model: StrengthModel, frame: pd.DataFrame) -> Explanation:
@@ -65,6 +89,48 @@ def explain_function(predict: Predict, table: pd.DataFrame, training: pd.DataFra
         shap_mpa[varying] = np.vstack([_shapley(predict, both, varying, p, ranks) for p in parts])
     base_mpa = float(predict(reference).mean())
     return Explanation(base_mpa, shap_mpa, table, predict(table), _together(training))
+
+
+def explain_learner(learner: Learner, table: pd.DataFrame, training: pd.DataFrame) -> Explanation:
+    """Explain trees exactly, by `shap`'s TreeExplainer, and a network by permutation."""
+    if not isinstance(learner.fitted, Forest):
+        return explain_function(learner.predict, table, training)
+    import shap
+
+    scaling, table = learner.scaling, table[list(learner.inputs)]
+    reference = some_rows(training[list(table)], TREE_BACKGROUND_ROWS)
+    rows, others = (scaling.inputs(part.to_numpy(dtype=float)) for part in (table, reference))
+    explainer = shap.TreeExplainer(
+        _for_tree_explainer(learner.fitted), others, feature_perturbation="interventional"
+    )
+    parts_mpa = scaling.scale_mpa * explainer.shap_values(rows)
+    shap_mpa = pd.DataFrame(parts_mpa, index=table.index, columns=table.columns)
+    base_mpa = float(learner.predict(reference).mean())
+    return Explanation(base_mpa, shap_mpa, table, learner.predict(table), _together(training))
+
+
+def _for_tree_explainer(forest: Forest) -> dict[str, object]:
+    """Describe the trees in the form that TreeExplainer takes for a model of one's own."""
+    # It compares in single precision, where a threshold rounded up would take in the next value.
+    near = forest.threshold.astype(np.float32)
+    thresholds = np.where(near > forest.threshold, np.nextafter(near, np.float32(-np.inf)), near)
+    is_leaf = forest.children[:, 0] == np.arange(len(forest.value))
+    trees = []
+    for root, end in pairwise([*forest.roots, len(forest.value)]):
+        nodes = slice(root, end)
+        left, right = np.where(is_leaf[nodes, None], -1, forest.children[nodes] - root).T
+        trees.append(
+            {
+                "children_left": left,
+                "children_right": right,
+                "children_default": np.where(forest.missing_left[nodes], left, right),
+                "features": np.where(is_leaf[nodes], -1, forest.feature[nodes]),
+                "thresholds": thresholds[nodes].astype(float),
+                "values": forest.value[nodes, None],
+                "node_sample_weight": np.zeros(end - root),
+            }
+        )
+    return {"trees": trees}
 
 
 def background(predict: Predict, training: pd.DataFrame) -> pd.DataFrame:

@@ -41,7 +41,7 @@ def model_page(
     shap_mpa, inputs = explanation.shap_mpa, explanation.inputs
     figures = {
         "shares": shap_figures.shares_figure(shap_mpa, title),
-        "beeswarm": shap_figures.beeswarm_figure(shap_mpa, inputs, title),
+        "beeswarm": shap_figures.beeswarm_figure(explanation, title),
         "dependence": shap_figures.dependence_figure(shap_mpa, inputs, title),
         "parity": _parity_figure(held_out),
         "errors": _errors_figure(held_out),

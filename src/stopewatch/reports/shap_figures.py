@@ -9,6 +9,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
+from stopewatch.modelling.explain import Explanation
 from stopewatch.reports.figures import BLUE, GREEN, MUTED, RED, new_figure
 from stopewatch.reports.panels import panels
 
@@ -32,7 +33,8 @@ def shares_figure(shap_mpa: pd.DataFrame, title: Titles) -> Figure:
 
 def bars_figure(share: pd.Series, title: Titles, label: str) -> Figure:
     share = share.sort_values()
-    axes = _row_per_input(list(share.index), title)
+    axes = _axes_with_rows(len(share))
+    axes.set_yticks(range(len(share)), [title(name) for name in share.index])
     bars = axes.barh(range(len(share)), 100 * share, height=0.6)
     axes.bar_label(bars, [f"{part:.0%}" for part in share], padding=3)
     axes.margins(x=0.12)
@@ -40,18 +42,27 @@ def bars_figure(share: pd.Series, title: Titles, label: str) -> Figure:
     return _figure_of(axes)
 
 
-def beeswarm_figure(shap_mpa: pd.DataFrame, inputs: pd.DataFrame, title: Titles) -> Figure:
-    names = list(shares(shap_mpa).index[::-1])
-    axes = _row_per_input(names, title)
-    span = float(np.ptp(shap_mpa.to_numpy())) or 1.0
-    for row, name in enumerate(names):
-        crowd = (shap_mpa[name] / span * 60).round()
-        place = crowd.groupby(crowd).cumcount()
-        offset = (place + 1) // 2 * (-1) ** (place % 2)
-        spread = 0.38 * offset / max(offset.abs().max(), 6)
-        _dots(axes, shap_mpa[name], row + spread, inputs[name], size=9)
-    axes.axvline(0, color=MUTED, linewidth=0.8)
-    axes.set_xlabel("SHAP value (MPa)")
+def beeswarm_figure(explanation: Explanation, title: Titles) -> Figure:
+    import shap
+
+    values = explanation.to_shap()
+    values.feature_names = [title(name) for name in explanation.inputs]
+    count = len(values.feature_names)
+    axes = _axes_with_rows(count)
+    shap.plots.beeswarm(
+        values,
+        max_display=count,
+        color=LOW_TO_HIGH,
+        color_bar=False,
+        s=9,
+        ax=axes,
+        plot_size=None,
+        show=False,
+    )
+    # The library's type is set for a figure that fills the page.
+    axes.tick_params(labelsize="medium", labelcolor=MUTED)
+    axes.tick_params("y", length=0)
+    axes.set_xlabel("SHAP value (MPa)", fontsize="medium")
     _colour_key(axes, "Value of the input")
     return _figure_of(axes)
 
@@ -74,7 +85,7 @@ def dependence_figure(
             axes.axvspan(low, high, color=GREEN, alpha=0.1, linewidth=0)
         partner = interacting_input(name, shap_mpa, inputs)
         known = inputs[name].notna()
-        _dots(axes, inputs[name][known], shap_mpa[name][known], inputs[partner][known], size=14)
+        _dots(axes, inputs[name][known], shap_mpa[name][known], inputs[partner][known])
         axes.axhline(0, color=MUTED, linewidth=0.8)
         axes.set(xlabel=title(name), ylabel="SHAP value (MPa)")
         _colour_key(axes, title(partner))
@@ -92,18 +103,17 @@ def interacting_input(name: str, shap_mpa: pd.DataFrame, inputs: pd.DataFrame) -
     return str(link.idxmax()) if link.any() else name
 
 
-def _row_per_input(names: list[str], title: Titles) -> Axes:
-    axes = new_figure(5.8, 1.2 + 0.36 * len(names)).add_subplot()
-    axes.set_yticks(range(len(names)), [title(name) for name in names])
+def _axes_with_rows(count: int) -> Axes:
+    axes = new_figure(5.8, 1.2 + 0.36 * count).add_subplot()
     axes.grid(axis="y", visible=False)
     return axes
 
 
-def _dots(axes: Axes, x: pd.Series, y: pd.Series, by: pd.Series, *, size: float) -> None:
+def _dots(axes: Axes, x: pd.Series, y: pd.Series, by: pd.Series) -> None:
     # Ranks, so that one far-out value does not wash out the rest. Categories have no order.
     rank = by.rank(method="dense") - 1 if by.dtype.kind in "fiM" else np.full(len(by), np.nan)
     colours = LOW_TO_HIGH(np.asarray(rank / (pd.Series(rank).max() or np.nan)))
-    axes.scatter(x, y, c=colours, s=size, linewidths=0)
+    axes.scatter(x, y, c=colours, s=14, linewidths=0)
 
 
 def _colour_key(axes: Axes, label: str) -> None:

@@ -41,7 +41,7 @@ def test_gradient_boosting_on_lightgbm_is_scikit_learns_algorithm(seed):
 
 
 def test_boosting_scikit_learns_trees_honours_both_node_limits():
-    family = replace(FAMILIES["gb"], trainer="scikit:GradientBoosting")
+    family = replace(FAMILIES["gb"], trainer="scikit:ScikitBoosting")
     params = defaults(family.space) | {"max_depth": 6, "min_samples_split": 20, "n_estimators": 40}
     theirs = GradientBoostingRegressor(**params).fit(TRAIN, Y_TRAIN)
     assert fitted(family, params, TRAIN) == pytest.approx(theirs.predict(TRAIN), abs=1e-6)

@@ -157,7 +157,7 @@ def test_a_stored_model_is_served_without_the_library_that_trained_it(tmp_path):
     script = f"""
 import sys, pathlib, pandas
 sys.modules.update(dict.fromkeys(["jax", "lightgbm", "sklearn", "xgboost"]))
-from stopewatch.modelling.learner import load_learner
+from stopewatch.modelling.learners.fitted import load_learner
 row = pandas.DataFrame({x[:1].to_dict("list")})
 for model in {list(FAMILIES)}:
     print(load_learner(pathlib.Path(model).read_bytes()).predict(row)[0])

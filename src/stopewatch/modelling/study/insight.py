@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 import numpy as np
 import pandas as pd
 
-from stopewatch.modelling.explain import Explanation, explain_function
+from stopewatch.modelling.explain import Explanation, explain_learner
 from stopewatch.modelling.learners.fitted import Learner, load_learner
 from stopewatch.modelling.study.jobs import JobOutcome
 
@@ -28,7 +28,7 @@ class Insight:
 def look_inside(outcome: JobOutcome, x: pd.DataFrame) -> Insight:
     learner, x = load_learner(outcome.learner), x[outcome.inputs]
     rows = x.sample(min(len(x), _MOST_ROWS), random_state=0)
-    explanation = explain_function(learner.predict, rows, x)
+    explanation = explain_learner(learner, rows, x)
     leading = explanation.shap_mpa.abs().mean().sort_values(ascending=False).index
     names = [name for name in leading if rows[name].nunique() > 1]
     return Insight(

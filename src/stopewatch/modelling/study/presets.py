@@ -25,7 +25,7 @@ class Preset:
 
 def _family(model: str, **space: Range) -> Family:
     # scikit-learn's trees honour any pair of node limits, so no candidate has to be moved.
-    trainer = "scikit:GradientBoosting" if model == "gb" else FAMILIES[model].trainer
+    trainer = "scikit:ScikitBoosting" if model == "gb" else FAMILIES[model].trainer
     return replace(FAMILIES[model], space=space, trainer=trainer, settle=dict)
 
 

@@ -110,7 +110,7 @@ class StudyReport:
             "errors": score_figures.errors(tested),
             "importance": shap_figures.bars_figure(importance, title, "Share of importance (%)"),
             "shap-shares": shap_figures.shares_figure(shap_mpa, title),
-            "shap-beeswarm": shap_figures.beeswarm_figure(shap_mpa, inputs, title),
+            "shap-beeswarm": shap_figures.beeswarm_figure(insight.explanation, title),
             "shap-dependence": shap_figures.dependence_figure(
                 shap_mpa, inputs, title, helps=insight.helps
             ),
