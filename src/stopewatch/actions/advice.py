@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -112,7 +112,10 @@ def _cached(site: Site, *, allow_stale_during_ingest: bool = False) -> dict[str,
 
     if stored := if_current()[0]:
         return stored
-    with locked(site.state / "forecast.lock"):
+    with ExitStack() as alone:
+        # The lock only spares repeated work, so a read-only site does without it.
+        with suppress(OSError):
+            alone.enter_context(locked(site.state / "forecast.lock"))
         # Read before the forecast is made, so that a change meanwhile leaves it out of date.
         stored, made_from = if_current()
         if not stored:
