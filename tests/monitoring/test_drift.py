@@ -11,6 +11,7 @@ from stopewatch.monitoring.assessment import samples_of
 from stopewatch.monitoring.drift import Reference, check_drift
 from stopewatch.monitoring.evidently_page import evidently_report
 from stopewatch.monitoring.shift import shift_p_value
+from stopewatch.reports.drift import quality
 from stopewatch.simulation.plant import Shift
 
 
@@ -99,3 +100,15 @@ def test_evidently_gives_our_verdicts_and_shows_no_markup_from_the_lab():
     assert "Dataset Drift is detected" in html
     assert markup not in html
     assert "<b>dam" not in html
+
+
+def test_evidently_shows_the_errors_that_our_report_shows():
+    plant, tests = stream(4, bias=1.2)
+    recent = tests[-20:]
+    report = evidently_report(drift_of(plant, tests), tests[:100], recent)
+    shown = {m["metric_name"].split("(")[0]: m["value"] for m in report.dict()["metrics"]}
+    ours = quality(recent)
+    assert shown["MeanError"]["mean"] == pytest.approx(ours["mean_error_mpa"])
+    assert ours["mean_error_mpa"] > 0.1
+    assert shown["RMSE"] == pytest.approx(ours["rmse_mpa"])
+    assert "MAPE" not in shown

@@ -108,8 +108,8 @@ def follow(
     if alarm.answer is None:
         others = background(others, alarm.kind)
         points = charted(scored, others, alarm.breaks, settings)
-        stretch = _stretches(points["plant_time"], others)
-        points = points[stretch >= _stretches(pd.Series([alarm.onset]), others)[0]]
+        period = _periods(points["plant_time"], others)
+        points = points[period >= _periods(pd.Series([alarm.onset]), others)[0]]
         sign = -1 if alarm.kind == "strength_loss" else 1
         episode = fit_episode(
             points, sign=sign, onset=alarm.onset, raised=alarm.raised, settled=alarm.settled
@@ -157,8 +157,8 @@ def charted(
 def signals_of(
     points: pd.DataFrame, alarms: Sequence[Alarm], breaks: str, first: int, settings: Settings
 ) -> pd.DataFrame:
-    stretch, settled = _stretches(points["plant_time"], alarms), _settled(alarms, points)
-    signals = run_chart(points, stretch, first=first, settled=settled, settings=settings.monitoring)
+    period, settled = _periods(points["plant_time"], alarms), _settled(alarms, points)
+    signals = run_chart(points, period, first=first, settled=settled, settings=settings.monitoring)
     signals[["loss", "gain"]] /= 1 if breaks == BREAKS[0] else _LATER_LIMIT
     # A gain wastes binder only in production, with known mixes, and until the champion has
     # learned it. A loss must ring regardless.
@@ -221,7 +221,7 @@ def _level_starts(alarm: Alarm) -> list[float]:
     return [span.since, *(late if alarm.episode.gradual else [])]
 
 
-def _stretches(times: pd.Series, alarms: Sequence[Alarm]) -> np.ndarray:
+def _periods(times: pd.Series, alarms: Sequence[Alarm]) -> np.ndarray:
     starts = [time for a in alarms if a.answer == "learn" for time in _level_starts(a)]
     return np.asarray(np.searchsorted(np.sort(starts), times, side="right"))
 

@@ -24,7 +24,7 @@ _NOISE_SAMPLES = 300
 # The latest samples may hold the start of a slow loss, which must not pass for wander.
 _SUSPECT_SAMPLES = 120
 _WILD_SD = 3.0
-# Samples since the onset, and the limit in standard errors. Long stretches overlap from one
+# Samples since the onset, and the limit in standard errors. Long periods overlap from one
 # sample to the next, so they give chance fewer tries and can have a lower limit.
 _LIMIT_SD = {2: 4.2, 4: 3.7, 6: 3.55, 12: 3.8, 20: 3.75, 50: 3.25, 100: 3.0}
 # Surplus binder costs money but harms nobody, so a gain needs more evidence.
@@ -59,13 +59,13 @@ def chart_points(scored: pd.DataFrame, breaks: str, target_age_days: float) -> p
 
 
 def run_chart(
-    points: pd.DataFrame, stretch: Floats, *, first: int, settled: float, settings: Monitoring
+    points: pd.DataFrame, period: Floats, *, first: int, settled: float, settings: Monitoring
 ) -> pd.DataFrame:
     """Chart the points from position `first`, for changes that began after the time `settled`.
 
     `loss` and `gain` are the evidence over its limit, so 1 is an alarm; each has its `_onset`.
     """
-    errors = _errors(points, stretch)
+    errors = _errors(points, period)
     n_history = int(is_history(points).sum())
     starts = [start for start in _block_starts(len(points)) if start >= FEWEST_SAMPLES]
     blocks = [
@@ -84,12 +84,12 @@ def run_chart(
 def tamed(error: pd.Series, centre: pd.Series, scatter: pd.Series) -> pd.Series:
     """Pull wild errors in, so that no single sample can raise an alarm or mask one."""
     size = ((error - centre).abs() / scatter).rolling(_NOISE_SAMPLES, min_periods=20).median()
-    reach = _WILD_SD * scatter * (size / 0.6745).fillna(1).clip(lower=0.3)
-    return error.clip(centre - reach, centre + reach)
+    limit = _WILD_SD * scatter * (size / 0.6745).fillna(1).clip(lower=0.3)
+    return error.clip(centre - limit, centre + limit)
 
 
-def _errors(points: pd.DataFrame, stretch: Floats) -> Errors:
-    recent = points["error"].groupby(stretch).rolling(25, min_periods=1).median().droplevel(0)
+def _errors(points: pd.DataFrame, period: Floats) -> Errors:
+    recent = points["error"].groupby(period).rolling(25, min_periods=1).median().droplevel(0)
     dated = points["cast_date"].notna()
     day = points["plant_time"].where(
         dated, points["plant_time"] + points.index / _UNDATED_SAMPLES_PER_DAY
@@ -103,7 +103,7 @@ def _errors(points: pd.DataFrame, stretch: Floats) -> Errors:
         points["plant_time"],
         day,
         pd.factorize(pour)[0],
-        stretch,
+        period,
     )
     return Errors(*(np.asarray(column, dtype=float) for column in columns))
 

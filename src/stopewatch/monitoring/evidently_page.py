@@ -9,7 +9,8 @@ from evidently import DataDefinition, Dataset, Regression, Report
 from evidently.core.report import Snapshot
 from evidently.legacy.calculations.stattests.registry import StatTest, register_stattest
 from evidently.legacy.core import ColumnType
-from evidently.presets import DataDriftPreset, RegressionPreset
+from evidently.metrics import RMSE, MeanError
+from evidently.presets import DataDriftPreset
 
 from stopewatch.monitoring.drift import ColumnDrift, Drift
 from stopewatch.monitoring.shift import FEWEST_RECENT, shift_p_value
@@ -51,7 +52,9 @@ def evidently_report(drift: Drift, reference: pd.DataFrame, recent: pd.DataFrame
         for side, tests in zip(sides, (reference, recent), strict=True):
             side |= {title: tests[name].reset_index(drop=True) for name, title in _QUALITY.items()}
         regression = [Regression(target=_QUALITY["ucs_mpa"], prediction=_QUALITY["predicted_mpa"])]
-        metrics.append(RegressionPreset())
+        # The two figures of our own report. Evidently's regression preset would add a MAPE whose
+        # mean is a percentage and whose deviation, printed beside it, is a fraction.
+        metrics += [RMSE(error_distr=False), MeanError(error_plot=True, error_distr=True)]
     categories = [name for name, column in columns.items() if not column.is_number]
     definition = DataDefinition(
         numerical_columns=[name for name in sides[0] if name not in categories],

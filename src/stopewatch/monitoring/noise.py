@@ -16,7 +16,7 @@ from stopewatch.modelling.arrays import Floats
 
 WANDER_DAYS = 30.0
 # Mixes this far apart in log strength no longer share a model's error.
-_MIX_REACH = 0.3
+_MIX_LENGTH = 0.3
 # Candidate values with their prior weights. Wander is its variance over that between samples.
 _POUR_SHARES = {0.0: 0.5, 0.35: 0.3, 0.7: 0.2}
 _WANDERS = {0.0: 0.55, 0.04: 0.2, 0.15: 0.13, 0.5: 0.08, 1.5: 0.04}
@@ -37,8 +37,8 @@ class Errors:
     time: Floats
     day: Floats
     pour: Floats
-    # Samples of one stretch share a level, of which nothing is assumed.
-    stretch: Floats
+    # Samples of one period share a level, of which nothing is assumed.
+    period: Floats
 
     def __getitem__(self, rows: slice) -> "Errors":
         return Errors(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -53,12 +53,12 @@ class Errors:
             return np.abs(column[:, None] - column)
 
         # A model shares its error with a later one as far as they share their training samples.
-        alike = (apart(self.log_strength) / _MIX_REACH) ** 2 + apart(np.log(self.n_trained))
+        alike = (apart(self.log_strength) / _MIX_LENGTH) ** 2 + apart(np.log(self.n_trained))
         own = np.diag(self.scatter**2)
         return (
             own
             + np.outer(self.doubt, self.doubt) * np.exp(-alike / 2)
-            + _FREE_LEVEL_VARIANCE * (apart(self.stretch) == 0),
+            + _FREE_LEVEL_VARIANCE * (apart(self.period) == 0),
             np.outer(self.scatter, self.scatter) * (apart(self.pour) == 0) - own,
             # The first entries alone, so that later results do not change an earlier verdict.
             np.median(self.scatter[:20]) ** 2 * np.exp(-apart(self.day) / WANDER_DAYS),
@@ -76,7 +76,7 @@ class Noise:
     @classmethod
     def of(cls, history: Errors) -> "Noise":
         """Average the candidates, as standard deviations, by how well each fits the history."""
-        freedom = len(history.error) - len(np.unique(history.stretch)) + _PRIOR_SAMPLES
+        freedom = len(history.error) - len(np.unique(history.period)) + _PRIOR_SAMPLES
         found, log_weights = [], []
         for pour_share, wander in product(_POUR_SHARES, _WANDERS):
             root = lower_root(history.covariance(pour_share, wander))

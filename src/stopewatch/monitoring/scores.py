@@ -18,7 +18,7 @@ _LINKING_TESTS = 300
 # A model trained on n samples is itself off by about this many of their variances, over n.
 _FITTED_CONSTANTS = 8
 # How far off any model may be, as a fraction, for a dose or an age that it has never seen.
-_UNTRIED_MIX_DOUBT = 0.15
+_UNTRIED_MIX_SD = 0.15
 _SMALLEST_MPA = 1e-4
 
 
@@ -46,7 +46,7 @@ def score(model: StrengthModel, tests: pd.DataFrame, scored: pd.DataFrame) -> pd
     doubt = np.sqrt(
         scatter**2
         - usual**2 * (1 - _FITTED_CONSTANTS / n_trained)
-        + _UNTRIED_MIX_DOUBT**2 * outside[planned].any(axis=1).to_numpy()
+        + _UNTRIED_MIX_SD**2 * outside[planned].any(axis=1).to_numpy()
     )
     learned = _level_learned(model, scored, tests["age_days"])
     return served.assign(

@@ -1,4 +1,4 @@
-"""One time axis for dated and undated samples, and stretches of it."""
+"""One time axis for dated and undated samples, and periods of it."""
 
 from dataclasses import dataclass
 from datetime import date

@@ -29,10 +29,10 @@ def describe(
     """`samples` includes those not yet broken, whose pours are as much at risk."""
     span, change = alarm.episode.span, alarm.episode.change_fraction
     samples = samples.sort_values("plant_time", kind="stable")
-    reach = alarm.covered if alarm.answer else span
-    affected = samples[reach.holds(samples["plant_time"])]
+    covered = alarm.covered if alarm.answer else span
+    affected = samples[covered.holds(samples["plant_time"])]
     points = chart_points(scored, alarm.breaks, settings.site.target_age_days)
-    measured = points[reach.holds(points["plant_time"])].sort_values("plant_time", kind="stable")
+    measured = points[covered.holds(points["plant_time"])].sort_values("plant_time", kind="stable")
     suspects = _suspects(samples[samples["plant_time"] < span.since], measured, settings)
     names = {name: _distinct(affected, name) for name in ("sample_key", "pour_id", "stope")}
 

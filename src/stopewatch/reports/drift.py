@@ -59,12 +59,12 @@ def drift_page(
 
 
 def quality(tests: pd.DataFrame) -> dict[str, float]:
-    """Return how well the stored predictions of some tests did."""
-    error_mpa = tests["ucs_mpa"] - tests["predicted_mpa"]
+    """Return how well some tests were predicted. Errors are signed as Evidently's."""
+    error_mpa = tests["predicted_mpa"] - tests["ucs_mpa"]
     return {
         "count": len(tests),
         "rmse_mpa": float(np.sqrt((error_mpa**2).mean())),
-        "bias_mpa": float(error_mpa.mean()),
+        "mean_error_mpa": float(error_mpa.mean()),
         "coverage": float(tests["ucs_mpa"].between(tests["lower_mpa"], tests["upper_mpa"]).mean()),
     }
 
