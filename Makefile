@@ -5,7 +5,7 @@ DEMO ?= demo-site
 # The matrices are small, and BLAS threads only get in the way of the other test process.
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: demo test lint install bench reference pins
+.PHONY: demo quick test lint install bench reference pins
 
 # A second run adds a night to the demo site, and keeps what was tried there.
 demo: install
@@ -13,6 +13,9 @@ demo: install
 		$(BIN)/stopewatch nightly --site $(DEMO) && \
 		echo "To review it in a browser, run: $(BIN)/stopewatch serve --site $(DEMO)"; \
 	else $(BIN)/stopewatch demo --site $(DEMO); fi
+
+quick: install
+	$(BIN)/pytest -n 2 --dist loadfile -m "not server"
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile

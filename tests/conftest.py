@@ -15,6 +15,15 @@ settings.load_profile("seeded")
 register_commands()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests that `make quick` leaves out, by what they use."""
+    for item in items:
+        imported = {getattr(value, "__module__", None) for value in vars(item.module).values()}
+        if "prefect_server" in item.fixturenames or "support.serving" in imported:
+            item.add_marker(pytest.mark.server)
+
+
 @pytest.fixture(scope="session")
 def cli():
     """Run a command in this process: its JSON if it exits 0, else its message."""

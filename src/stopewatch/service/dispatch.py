@@ -41,14 +41,14 @@ async def run_site(folder: Path, *, shared: bool) -> None:
         dispatcher = Dispatcher(site, Deployments(name, runner, client))
         await dispatcher.deployments.register(site)
         await dispatcher.recover()
-        duties = [
-            (0.25, dispatcher.beat),
-            (0.25, dispatcher.announce_work),
+        jobs = [
+            (0.25, dispatcher.send_heartbeat),
+            (0.25, dispatcher.trigger_flows),
             (0.5, dispatcher.watch_inbox),
             (5.0, dispatcher.follow_settings),
             (ALERT_RETRY_SECONDS, dispatcher.send_alerts),
         ]
-        tasks = [group.create_task(_every(seconds, duty)) for seconds, duty in duties]
+        tasks = [group.create_task(_every(seconds, job)) for seconds, job in jobs]
         await runner.start()
         for task in tasks:
             task.cancel()
@@ -60,7 +60,7 @@ class Dispatcher:
         # A second ingest may store new entries while the first is still monitoring.
         self._wakeups = {"ingest": Wakeup(most_running=2), "retrain": Wakeup(most_running=1)}
         self._last_polled = deployments.runner.last_polled
-        self._woken_at = self._next_look = 0.0
+        self._woken_at = self._next_check = 0.0
 
     async def recover(self) -> None:
         with warehouse.transaction(self.site.database) as db:
@@ -73,26 +73,26 @@ class Dispatcher:
             nightly = self.deployments.ids["nightly"]
             await self.deployments.client.create_flow_run_from_deployment(nightly)
 
-    async def beat(self) -> None:
+    async def send_heartbeat(self) -> None:
         if (polled := self.deployments.runner.last_polled) != self._last_polled:
             self._last_polled = polled
-            signal_files.heartbeat(self.site).give()
+            signal_files.heartbeat(self.site).touch()
 
     async def watch_inbox(self) -> None:
         if received := await asyncio.to_thread(inbox.collect, self.site):
             log.info("Received %d file(s) from the inbox.", len(received))
-            signal_files.wake(self.site).give()
+            signal_files.wake(self.site).touch()
 
-    async def announce_work(self) -> None:
+    async def trigger_flows(self) -> None:
         woken_at = max(
-            sign(self.site).last_given()
-            for sign in (signal_files.wake, signal_files.retrain_request)
+            signal(self.site).touched_at()
+            for signal in (signal_files.wake, signal_files.retrain_request)
         )
-        if woken_at == self._woken_at and time.monotonic() < self._next_look:
+        if woken_at == self._woken_at and time.monotonic() < self._next_check:
             return
-        waiting = await asyncio.to_thread(self._work)
+        waiting = await asyncio.to_thread(self._waiting_work)
         pause_seconds = 2 * POLL_SECONDS if any(waiting.values()) else SWEEP_SECONDS
-        self._woken_at, self._next_look = woken_at, time.monotonic() + pause_seconds
+        self._woken_at, self._next_check = woken_at, time.monotonic() + pause_seconds
         for flow, work in waiting.items():
             wakeup = self._wakeups[flow]
             if wakeup.is_due(work, time.monotonic()):
@@ -113,24 +113,24 @@ class Dispatcher:
     async def send_alerts(self) -> None:
         await asyncio.to_thread(notify.deliver, self.site)
 
-    def _work(self) -> dict[str, frozenset[object]]:
-        # Opened afresh, so that no flow is started only to fail on a slip in site.toml.
+    def _waiting_work(self) -> dict[str, frozenset[object]]:
+        # Opened afresh, so that no flow is started only to fail on a mistake in site.toml.
         site = Site.open(self.site.root)
         pending: frozenset[object] = frozenset(intake.pending_files(site))
-        asked = signal_files.retrain_request(site).last_given()
+        asked = signal_files.retrain_request(site).touched_at()
         asked_at = datetime.fromtimestamp(asked, UTC).replace(tzinfo=None)
         with warehouse.reading(site.database) as db:
             due = not pending and schedule.early_retrain_is_due(site, db, asked_at=asked_at)
         return {"ingest": pending, "retrain": frozenset([asked_at] if due else [])}
 
 
-async def _every(seconds: float, duty: Callable[[], Awaitable[None]]) -> None:
-    """Repeat a duty through full disks and outages, logging each new problem once."""
+async def _every(seconds: float, job: Callable[[], Awaitable[None]]) -> None:
+    """Repeat a job through full disks and outages, logging each new problem once."""
     last_problem = None
     while True:
         problem = None
         try:
-            await duty()
+            await job()
         except (StopewatchError, OSError, httpx.HTTPError) as error:
             problem = str(error) if not isinstance(error, httpx.HTTPError) else "Prefect is down."
             if problem != last_problem:

@@ -30,7 +30,7 @@ def serve(site: Site, *, host: str, port: int, prefect_port: int) -> None:
     # Uvicorn raises the signal again once it has stopped; the children must still be stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     home = prefect_api.prefect_home(site)
-    parts: list[Supervised] = []
+    processes: list[Supervised] = []
     with ExitStack() as stack:
         try:
             stack.enter_context(locked(site.state / "serve.lock", wait=False))
@@ -38,7 +38,7 @@ def serve(site: Site, *, host: str, port: int, prefect_port: int) -> None:
             raise StopewatchError(
                 f"{site.root} is already being served. Stop that first."
             ) from None
-        # A damaged or newer warehouse is refused here, once, and not by every part in turn.
+        # A damaged or newer warehouse is refused here, once, and not by every process in turn.
         with warehouse.reading(site.database):
             pass
         server = None
@@ -54,19 +54,21 @@ def serve(site: Site, *, host: str, port: int, prefect_port: int) -> None:
         app = create_app(
             site.root,
             host=host,
-            wake=signal_files.wake(site).give,
-            retrain_now=signal_files.retrain_request(site).give,
-            healthy=partial(_all_up, site, parts),
+            wake=signal_files.wake(site).touch,
+            retrain_now=signal_files.retrain_request(site).touch,
+            healthy=partial(_all_up, site, processes),
             prefect_url=prefect_url,
         )
         web = stack.enter_context(_listen(host, port, "--host and --port"))
 
         if server:
             name = f"Prefect's server (log: {server.log})"
-            parts.append(stack.enter_context(Supervised(name, server.start).kept_alive()))
+            processes.append(stack.enter_context(Supervised(name, server.start).kept_alive()))
             stack.enter_context(prefect_api.advertised(server))
         start_runner = partial(_start_runner, site, environment, shared=server is None)
-        parts.append(stack.enter_context(Supervised("The flow runner", start_runner).kept_alive()))
+        processes.append(
+            stack.enter_context(Supervised("The flow runner", start_runner).kept_alive())
+        )
         stack.callback(log.info, "Stopping.")
 
         log.info("Serving %s at %s (Ctrl+C stops it)", site.settings.site.name, _url(host, web))
@@ -92,10 +94,10 @@ def _start_runner(site: Site, environment: Mapping[str, str], *, shared: bool) -
     )
 
 
-def _all_up(site: Site, parts: list[Supervised]) -> bool:
+def _all_up(site: Site, processes: list[Supervised]) -> bool:
     """Say whether each child lives, and the runner has heard from Prefect since they started."""
-    heard = signal_files.heartbeat(site).last_given()
-    starts = [part.alive_since() for part in parts]
+    heard = signal_files.heartbeat(site).touched_at()
+    starts = [process.alive_since() for process in processes]
     return time.time() - heard < SILENCE_SECONDS and all(s and s < heard for s in starts)
 
 
