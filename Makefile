@@ -15,7 +15,7 @@ demo: install
 	else $(BIN)/stopewatch demo --site $(DEMO); fi
 
 quick: install
-	$(BIN)/pytest -n 2 --dist loadfile -m "not server"
+	$(BIN)/pytest -n 2 --dist loadfile -m "not server and not slow"
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -50,7 +50,7 @@ MIXES = PLANT.tests().head(5)
 FORK = multiprocessing.get_context("fork")
 # Stands for a later release's migration: it changes the schema and rewrites every result.
 MIGRATION = "ALTER TABLE records ADD COLUMN moved INTEGER; UPDATE records SET moved = value_id;"
-STORING_CODE = ("stopewatch/warehouse/", "stopewatch/domain/files", "stopewatch/actions/inbox")
+STORING_CODE = ("stopewatch/warehouse/", "stopewatch/system/files", "actions/ingest/inbox")
 
 
 class Life(NamedTuple):

@@ -1,8 +1,10 @@
 """Short connections behind one OS lock, because a DuckDB writer shuts out every other process."""
 
+import os
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -20,6 +22,8 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "python_enable_replacements": False,
     # Fixed, so that upgrading DuckDB never changes the file's format by itself.
     "storage_compatibility_version": "v1.4.0",
+    # An engine outlives its site, so it has no folder to spill into; a warehouse fits in memory.
+    "temp_directory": "",
 }
 # A corrupt block raises the base class itself, whose other subclasses are mistakes in our SQL.
 _FAULTS_OF_THE_FILE = (
@@ -30,6 +34,8 @@ _FAULTS_OF_THE_FILE = (
     duckdb.TransactionException,
 )
 _thread = threading.local()
+# By process id, because an engine's threads do not survive a fork.
+_idle_engines: defaultdict[int, list[Db]] = defaultdict(list)
 
 
 @contextmanager
@@ -63,7 +69,7 @@ def _connection(database: Path, *, read_only: bool) -> Iterator[Db]:
         with locked(database.with_suffix(".lock"), shared=read_only):
             if not database.exists():
                 _create(database)
-            with duckdb.connect(database, read_only=read_only, config=_CONFIG) as db:
+            with _attached(database, read_only=read_only) as db:
                 yield db
     except duckdb.Error as error:
         if type(error) not in _FAULTS_OF_THE_FILE:
@@ -74,6 +80,27 @@ def _connection(database: Path, *, read_only: bool) -> Iterator[Db]:
         ) from error
     finally:
         _thread.connected = False
+
+
+@contextmanager
+def _attached(database: Path, *, read_only: bool) -> Iterator[Db]:
+    """Open the file in an idle engine: starting DuckDB takes ten times as long as attaching."""
+    idle = _idle_engines[os.getpid()]
+    try:
+        engine = idle.pop()
+    except IndexError:
+        engine = duckdb.connect(config=_CONFIG)
+    path, access = duckdb.ConstantExpression(str(database)), "ONLY" if read_only else "WRITE"
+    with ExitStack() as on_failure:
+        on_failure.callback(engine.close)
+        engine.execute(f"ATTACH {path} AS site (TYPE duckdb, READ_{access})")
+        with engine.cursor() as db:
+            yield db.execute("USE site")
+        # The commit is safe in the log, even if the checkpoint made here meets a full disk.
+        with suppress(duckdb.Error):
+            engine.execute("DETACH site")
+            on_failure.pop_all()
+            idle.append(engine)
 
 
 def _create(database: Path) -> None:
