@@ -13,6 +13,18 @@ SETTINGS_FILE = "site.toml"
 DATABASE_FILE = "stopewatch.duckdb"
 
 
+def settings_text(root: Path) -> str:
+    if not (root / SETTINGS_FILE).is_file():
+        raise StopewatchError(
+            f"{root} has no {SETTINGS_FILE}. Name the site's folder with --site, "
+            "or make one with `stopewatch init`."
+        )
+    try:
+        return (root / SETTINGS_FILE).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise StopewatchError(f"{SETTINGS_FILE} is not UTF-8. Save it as UTF-8.") from None
+
+
 @dataclass(frozen=True)
 class Site:
     root: Path
@@ -21,16 +33,7 @@ class Site:
     @classmethod
     def open(cls, folder: Path | str) -> "Site":
         root = Path(folder).resolve()
-        if not (root / SETTINGS_FILE).is_file():
-            raise StopewatchError(
-                f"{root} has no {SETTINGS_FILE}. Name the site's folder with --site, "
-                "or make one with `stopewatch init`."
-            )
-        try:
-            text = (root / SETTINGS_FILE).read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError:
-            raise StopewatchError(f"{SETTINGS_FILE} is not UTF-8. Save it as UTF-8.") from None
-        return cls(root, parse_settings(text))
+        return cls(root, parse_settings(settings_text(root)))
 
     @property
     def database(self) -> Path:
