@@ -1,24 +1,24 @@
-"""Forecasts for a site, and the cached one that its pages show."""
+"""Forecasts for a site, and the cached one that its pages show.
+
+`status` reads the cached forecast, so pandas and the model are imported only to make a new one.
+"""
 
 import hashlib
 import io
 import json
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from stopewatch import warehouse
-from stopewatch.actions.ingest.results import as_declared, blended
-from stopewatch.actions.train import champion
-from stopewatch.advice.forecast import LABEL, forecast_samples, roll_up
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.system.files import write_whole
 from stopewatch.system.locks import locked
 from stopewatch.warehouse import Db, Row, advice, alarms, files, models, results, runs
+
+if TYPE_CHECKING:
+    from stopewatch.advice.forecast import Forecast
 
 _AT_RISK_COLUMNS = [
     "pour_id", "stope", "sample_id", "sample_key", "samples", "cast_date", "due_date", "age_days",
@@ -26,34 +26,14 @@ _AT_RISK_COLUMNS = [
 ]  # fmt: skip
 
 
-@dataclass(frozen=True)
-class Forecast:
-    model_id: int
-    age_days: float
-    loss_fraction: float
-    # Says that the forecast is lowered, if it is.
-    note: str
-    samples: pd.DataFrame
-
-    @property
-    def pours(self) -> pd.DataFrame:
-        return roll_up(self.samples, ["pour_id", "stope"])
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """The samples for a spreadsheet, which has to carry its own warning."""
-        warning = f"{self.note} {LABEL}".strip()
-        return self.samples.drop(columns="sample_key").assign(forecast_note=warning)
-
-    @property
-    def stopes(self) -> pd.DataFrame:
-        return roll_up(self.samples, ["stope"])
-
-
 def forecast(
     site: Site, age_days: float | None = None, target_mpa: float | None = None
-) -> Forecast:
+) -> "Forecast":
     """Forecast each sample not yet broken at that age; by default, the site's target age."""
+    from stopewatch.actions.ingest.results import as_declared, blended
+    from stopewatch.actions.train import champion
+    from stopewatch.advice.forecast import Forecast, forecast_samples
+
     settings, served = site.settings, champion.serving(site)
     age_days = settings.site.target_age_days if age_days is None else age_days
     with warehouse.reading(site.database) as db:
@@ -78,8 +58,12 @@ def refresh_forecast(site: Site) -> None:
     _cached(site)
 
 
-def current_forecast(site: Site) -> Forecast:
+def current_forecast(site: Site) -> "Forecast":
     """Return `forecast(site)`, from the stored copy if nothing behind it has changed."""
+    import pandas as pd
+
+    from stopewatch.advice.forecast import Forecast
+
     stored = _cached(site)
     if stored["problem"]:
         raise StopewatchError(stored["problem"])
@@ -139,6 +123,10 @@ def _is_ingesting(db: Db) -> bool:
 
 
 def _to_store(site: Site) -> dict[str, Any]:
+    import pandas as pd
+
+    from stopewatch.advice.forecast import roll_up
+
     try:
         made = forecast(site)
     except StopewatchError as error:

@@ -1,6 +1,7 @@
 """Will each sample, pour and stope make its target? A forecast, never a release."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,30 @@ COLUMNS = [
     "likely_date", "pour_id", "stope", "cast_date", "due_date", "last_break_days", "last_break_mpa",
     "in_range", "note", KEY,
 ]  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Forecast:
+    model_id: int
+    age_days: float
+    loss_fraction: float
+    # Says that the forecast is lowered, if it is.
+    note: str
+    samples: pd.DataFrame
+
+    @property
+    def pours(self) -> pd.DataFrame:
+        return roll_up(self.samples, ["pour_id", "stope"])
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The samples for a spreadsheet, which has to carry its own warning."""
+        warning = f"{self.note} {LABEL}".strip()
+        return self.samples.drop(columns="sample_key").assign(forecast_note=warning)
+
+    @property
+    def stopes(self) -> pd.DataFrame:
+        return roll_up(self.samples, ["stope"])
 
 
 def forecast_samples(
