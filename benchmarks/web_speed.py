@@ -173,7 +173,8 @@ def crowd(folder):
         people[0].enter()
         # No retrain runs under an open alarm.
         qa = people[0].fields | {"answer": "learn", "reason": "Benchmark"}
-        people[0].client.post("/alarms/1", data=qa)
+        seen = hidden_fields(people[0].client.get("/alarms/1"))["seen"]
+        people[0].client.post("/alarms/1", data=qa | {"seen": seen})
         people[0].client.post("/models/retrain", data=qa)
 
         def retraining():

@@ -47,8 +47,9 @@ def text_of(response):
 
 
 def hidden_fields(response):
-    """Return the CSRF token and the one-time key that a page's form carries."""
-    return dict(re.findall(r'name="(csrf|entry_key)" value="([^"]*)"', response.text))
+    """Return the CSRF token, the one-time key and what was seen, as a page's forms carry them."""
+    found = re.findall(r'name="(csrf|entry_key|seen)" value="([^"]*)"', response.text)
+    return dict(found) | {"seen": [value for name, value in found if name == "seen"]}
 
 
 class Browser(TestClient):

@@ -113,6 +113,10 @@ def value(db: Db, value_id: int) -> Row | None:
     return next(iter(_with_ids(db, "records", [value_id])), None)
 
 
+def values_with_ids(db: Db, value_ids: list[int]) -> list[Row]:
+    return _with_ids(db, "records", value_ids)
+
+
 def predictions(db: Db, value_ids: list[int]) -> dict[int, Row]:
     return {row["value_id"]: row for row in _with_ids(db, "predictions", value_ids)}
 

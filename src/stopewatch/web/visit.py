@@ -6,7 +6,8 @@ A route takes `visit: Viewer`, `Lab` or `QA`. That checks the role and, for a PO
 import hashlib
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 from urllib.parse import urlencode
@@ -19,13 +20,18 @@ from starlette.datastructures import FormData
 from stopewatch.actions.operate import accounts
 from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
+from stopewatch.system.locks import locked
 from stopewatch.web import navigation
 from stopewatch.web.forms import Form
-from stopewatch.web.rendering import templates
+from stopewatch.web.rendering import digest, templates
 from stopewatch.web.server import Server
 
 PAGE_ROWS = 50
 _LAST_PAGE = 10**6
+CHANGED = (
+    "This has changed since you opened the page, so nothing was done. "
+    "Here is how it stands now: look again before you decide."
+)
 _Found = TypeVar("_Found")
 
 
@@ -72,6 +78,27 @@ class Visit:
     def on_record(self) -> dict[str, str]:
         """Read the fields of the `on_record` macro, as an action's keyword arguments."""
         return {"who": self.who(), "reason": self.form.text("reason", required=True)}
+
+    def deciding(self, facts: Callable[[], object]) -> AbstractContextManager[None]:
+        """Put the form at fault unless `facts` are still those that it gave to `forms.seen`.
+
+        A page may stay open for days, while colleagues and the nightly flow change what it shows.
+        """
+        return self.deciding_on_each(lambda: [facts()])
+
+    @contextmanager
+    def deciding_on_each(self, facts: Callable[[], Iterable[object]]) -> Iterator[None]:
+        """As `deciding`, for the rows ticked in a list where each has its own `forms.seen`."""
+        form = self.form
+        # Of two people who press at once, the second must be checked against the first's decision.
+        with locked(self.site.state / "decisions.lock"), form.refusals():
+            if not set(map(digest, facts())) <= set(form.ticked("seen")):
+                form.problem = CHANGED
+                # Refilled with the old page's choices, one more click would undo a colleague's.
+                form.typed = {
+                    n: t for n, t in form.typed.items() if n in ("scope", "reason", "who")
+                }
+            yield
 
     def sign_in(self, account: Row) -> None:
         self.request.session.clear()

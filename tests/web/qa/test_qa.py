@@ -151,9 +151,7 @@ def test_qa_accepts_a_reference_period_that_is_long_enough(plant):
 
 
 def test_a_rollback_goes_to_the_model_that_was_offered_and_promotion_undoes_it(plant):
-    stale = plant.send_form("/models/rollback", "/models", to="7", **SIGNED)
-    assert "has changed since" in stale.text and serving_id(plant) == 2
-    plant.send_form("/models/rollback", "/models", to="1", **SIGNED)
+    plant.send_form("/models/rollback", "/models", **SIGNED)
     assert serving_id(plant) == 1
     plant.send_form("/models/2", **SIGNED)
     plant.send_form("/models/pin", "/models", pinned="yes", **SIGNED)
@@ -173,13 +171,16 @@ def test_retrain_now_and_prefects_links_are_offered_when_the_service_gives_them(
     asked = []
     browser = Browser(new_site(), retrain_now=lambda: asked.append(1), prefect_url="http://p.test")
     with runs.recorded(browser.site, "retrain", "abc"):
-        page = browser.send_form("/models/retrain", "/models")
+        page = browser.send_form("/models/retrain", "/models", who="Quinn")
     assert asked == [1] and 'href="http://p.test/runs/flow-run/abc"' in page.text
+    assert "Quinn Retrain now" in text_of(browser.get("/audit"))
 
 
 def test_a_report_is_signed_off_once(plant):
-    assert "Signed off by Quinn" in text_of(plant.send_form("/reports/1", **SIGNED))
-    assert "already signed" in plant.send_form("/reports/1", "/models", **SIGNED).text
+    form = plant.hidden("/reports/1") | SIGNED
+    assert "Signed off by Quinn" in text_of(plant.post("/reports/1", data=form))
+    again = text_of(plant.post("/reports/1", data=form | {"who": "Ana"}))
+    assert "nothing was done" in again and "Signed off by Quinn" in again
 
 
 def test_the_search_pages_through_exactly_what_its_export_holds(plant):

@@ -149,7 +149,9 @@ def correct(
             cells = new.iloc[at].drop(list(results.BOOKKEEPING)).to_dict()
             said = describe_changes(changes_between(old.iloc[at].to_dict(), cells), settings)
             subject = f"{_listed(rows)}: {said}"
-            audit.record(db, who=who, action="correct", subject=subject, reason=reason)
+            audit.record(
+                db, who=who, action="correct", subject=subject, reason=reason, value_ids=new_ids
+            )
             results.advance_revision(db)
     return int(new_ids[at])
 
@@ -176,7 +178,9 @@ def _listed(rows: list[Row]) -> str:
 
 
 def _answer(db: Db, rows: list[Row], action: str, status: str, who: str, reason: str) -> None:
-    audit.record(db, who=who, action=action, subject=_listed(rows), reason=reason)
+    audit.record(
+        db, who=who, action=action, subject=_listed(rows), reason=reason, value_ids=_ids(rows)
+    )
     review.change(db, _ids(rows), action, who=who, reason=reason, status=status, query=None)
     if any((row["status"] == "accepted") != (status == "accepted") for row in rows):
         results.advance_revision(db)

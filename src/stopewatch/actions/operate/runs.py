@@ -11,7 +11,7 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.system.files import write_whole
 from stopewatch.system.locks import locked
-from stopewatch.warehouse import Db, notices, runs
+from stopewatch.warehouse import Db, audit, notices, runs
 
 STOPPED = "It was stopped before it finished."
 
@@ -76,6 +76,13 @@ def recorded(site: Site, kind: str, flow_run_id: str | None = None) -> Iterator[
         with warehouse.transaction(site.database) as db:
             runs.finish(db, run.run_id, "done", " ".join(run.notes))
     report_files.write_index(site)
+
+
+def record_retrain_request(site: Site, *, who: str) -> None:
+    """A retrain can change the champion, so it matters who started one out of turn."""
+    with warehouse.transaction(site.database) as db:
+        reason = "Asked for without waiting for the night."
+        audit.record(db, who=who, action="retrain now", subject="the model", reason=reason)
 
 
 def close_orphans(site: Site, db: Db) -> None:

@@ -28,6 +28,11 @@ class AlarmDetail:
     answers: list[Row]
     chart: str
 
+    @property
+    def facts(self) -> list[object]:
+        """An answer covers the samples that the alarm names, and more may have joined them."""
+        return [self.alarm["details"], self.answers]
+
 
 def alarm_list(site: Site, **paging: int) -> AlarmList:
     with warehouse.reading(site.database) as db:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from stopewatch import warehouse
 from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import models, search
+from stopewatch.warehouse import Db, models, search
 from stopewatch.warehouse.models import summary as summary
 
 
@@ -18,6 +18,7 @@ class ModelHistory:
     predecessor: int | None
     # The champion's, newest first.
     refits: list[Row]
+    facts: list[object]
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class ModelDetail:
     champion: Row | None
     decision: Row | None
     refits: list[Row]
+    facts: list[object]
 
 
 def model_history(site: Site, **paging: int) -> ModelHistory:
@@ -37,6 +39,7 @@ def model_history(site: Site, **paging: int) -> ModelHistory:
             models.awaiting_approval(db),
             models.predecessor(db),
             models.refits(db, champion["model_id"]) if champion else [],
+            _facts(db),
         )
 
 
@@ -44,5 +47,11 @@ def model_detail(site: Site, model_id: int) -> ModelDetail | None:
     with warehouse.reading(site.database) as db:
         if model := models.model(db, model_id):
             decision, refits = search.decision_that_made(db, model_id), models.refits(db, model_id)
-            return ModelDetail(model, models.champion(db), decision, refits)
+            return ModelDetail(model, models.champion(db), decision, refits, _facts(db))
     return None
+
+
+def _facts(db: Db) -> list[object]:
+    """What any decision about a model rests on: which serves, pinned or not, and which waits."""
+    champion, waiting = models.champion(db), models.awaiting_approval(db)
+    return [champion and champion["entry_id"], waiting and waiting["model_id"]]

@@ -22,6 +22,20 @@ class ValueHistory:
     # A planned break may list several specimens, which are cancelled or restored together.
     answered_together: list[int]
 
+    @property
+    def facts(self) -> list[object]:
+        return [*map(value_facts, self.versions), self.answered_together]
+
+
+def value_facts(row: Row) -> list[object]:
+    """What an answer to one value rests on. A change to its cells makes a new value."""
+    return [row["value_id"], row["status"], row["query"]]
+
+
+def facts_of(site: Site, value_ids: list[int]) -> list[list[object]]:
+    with warehouse.reading(site.database) as db:
+        return [value_facts(row) for row in search.values_with_ids(db, value_ids)]
+
 
 def queue(site: Site, *, limit: int, offset: int) -> ReviewQueue:
     with warehouse.reading(site.database) as db:

@@ -85,7 +85,7 @@ def change_account(visit: QA) -> Response:
     form = visit.form
     name, closed = form.text("name"), {"close": True, "reopen": False}.get(form.text("action"))
     password = _new_password(visit) if form.typed.get("new_password") else None
-    with form.refusals():
+    with visit.deciding(lambda: _rights(accounts.directory(visit.site).accounts, name)):
         if form.ok:
             role = form.text("role") or None
             accounts.change(
@@ -116,7 +116,7 @@ def add_token(visit: QA) -> Response:
 @router.post("/accounts/tokens/revoke")
 def revoke_token(visit: QA) -> Response:
     name, who = visit.form.text("name"), visit.who()
-    with visit.form.refusals():
+    with visit.deciding(lambda: _rights(accounts.directory(visit.site).tokens, name)):
         if visit.form.ok:
             accounts.revoke_token(visit.site, name, who=who)
             return visit.redirect("/accounts", f"The token {name} no longer works.")
@@ -129,7 +129,13 @@ def _accounts_page(visit: Visit, secret: str = "") -> Response:
         directory=accounts.directory(visit.site),
         roles=accounts.ROLES,
         secret=secret,
+        rights=_rights,
     )
+
+
+def _rights(holders: list[Row], name: str) -> list[list[object]]:
+    """Return what the account or token of this name may do, which a change to it rests on."""
+    return [[r["made_at"], r["role"], r["closed"]] for r in holders if r["name"] == name]
 
 
 def _verified(visit: Visit, name: str, wrong: str) -> Row | int:

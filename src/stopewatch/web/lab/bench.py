@@ -28,7 +28,7 @@ def cancel_overdue(visit: QA) -> Response:
     before = form.day("before", required=True)
     if before and before > visit.site.today():
         form.errors["before"] = "This is in the future."
-    with form.refusals():
+    with visit.deciding(lambda: lab.due_list(visit.site, "", limit=0).counts):
         if before and form.ok:
             review.cancel_due_before(visit.site, before, **record)
             visit.server.wake()

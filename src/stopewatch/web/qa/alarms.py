@@ -21,7 +21,7 @@ def alarm_list(visit: Viewer) -> Response:
 def accept_reference(visit: QA) -> Response:
     form, record = visit.form, visit.on_record()
     since, until = form.day("since"), form.day("until")
-    with form.refusals():
+    with visit.deciding(lambda: alarms.alarm_list(visit.site, limit=0).reference):
         if form.ok:
             count = actions.accept_reference(visit.site, since, until, **record)
             visit.server.wake()
@@ -32,7 +32,7 @@ def accept_reference(visit: QA) -> Response:
 @router.get("/alarms/{alarm_id}")
 def alarm_page(visit: Viewer, alarm_id: RecordId) -> Response:
     detail = found(alarms.alarm_detail(visit.site, alarm_id), "alarm")
-    return visit.page("alarm.html", **vars(detail))
+    return visit.page("alarm.html", facts=detail.facts, **vars(detail))
 
 
 @router.post("/alarms/{alarm_id}")
@@ -40,7 +40,7 @@ def answer(visit: QA, alarm_id: RecordId) -> Response:
     form, record = visit.form, visit.on_record()
     # The action checks it against the answers that exist.
     chosen: Any = form.text("answer")
-    with form.refusals():
+    with visit.deciding(lambda: found(alarms.alarm_detail(visit.site, alarm_id), "alarm").facts):
         if form.ok:
             actions.answer(visit.site, alarm_id, chosen, **record)
             visit.server.wake()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from fastapi import APIRouter
 from fastapi.responses import Response
 
+from stopewatch.actions.operate import runs
 from stopewatch.actions.train import promotion
 from stopewatch.actions.views import models
 from stopewatch.domain.errors import StopewatchError
@@ -35,12 +36,6 @@ def history(visit: Viewer) -> Response:
 @router.post("/models/rollback")
 def roll_back(visit: QA) -> Response:
     def act(**record: str) -> str:
-        offered = str(models.model_history(visit.site, limit=1).predecessor)
-        # A second click, or a page left open overnight, must not go back to some other model.
-        if offered != visit.form.text("to"):
-            raise StopewatchError(
-                "The champion has changed since you opened this page. Look again."
-            )
         model_id = promotion.roll_back(visit.site, **record)
         return f"Model {model_id} serves again. Pin it, or the next retrain may replace it."
 
@@ -61,6 +56,10 @@ def pin(visit: QA) -> Response:
 def retrain(visit: QA) -> Response:
     if visit.server.retrain_now is None:
         raise StopewatchError("This server does not start flows. Run `stopewatch retrain`.")
+    who = visit.who()
+    if not visit.form.ok:
+        return _champion_page(visit)
+    runs.record_retrain_request(visit.site, who=who)
     visit.server.retrain_now()
     return visit.redirect("/runs", "A retrain is starting. Reload this page to follow it.")
 
@@ -81,7 +80,7 @@ def promote(visit: QA, model_id: RecordId) -> Response:
 
 def _on_record(visit: Visit, act: Callable[..., str]) -> Response | None:
     record = visit.on_record()
-    with visit.form.refusals():
+    with visit.deciding(lambda: models.model_history(visit.site, limit=0).facts):
         if visit.form.ok:
             return visit.redirect("/models", act(**record))
     return None

@@ -66,7 +66,7 @@ def report(visit: Viewer, report_id: RecordId) -> Response:
 @router.post("/reports/{report_id}")
 def sign_off(visit: QA, report_id: RecordId) -> Response:
     record = visit.on_record()
-    with visit.form.refusals():
+    with visit.deciding(lambda: records.report(visit.site, report_id)):
         if visit.form.ok:
             report_files.sign_off(visit.site, report_id, **record)
             return visit.redirect(f"/reports/{report_id}")

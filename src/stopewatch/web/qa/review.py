@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 
 from stopewatch.actions.ingest import review
-from stopewatch.actions.views.review import value_history
+from stopewatch.actions.views.review import ValueHistory, facts_of, value_facts, value_history
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.row import Row
 from stopewatch.domain.settings import Settings
@@ -24,14 +24,14 @@ _OF_AN_ANALYSIS = {
 
 @router.get("/held")
 def held_page(visit: Viewer) -> Response:
-    return visit.page("held.html", held=review.held(visit.site, **visit.paging))
+    return visit.page("held.html", held=review.held(visit.site, **visit.paging), facts=value_facts)
 
 
 @router.post("/held")
 def answer_held(visit: QA) -> Response:
     form, record = visit.form, visit.on_record()
     value_ids = [int(ticked[:10]) for ticked in form.ticked("value_id") if ticked.isdecimal()]
-    with form.refusals():
+    with visit.deciding_on_each(lambda: facts_of(visit.site, value_ids)):
         if not value_ids:
             raise StopewatchError("Tick the rows that this is about.")
         if form.ok:
@@ -43,19 +43,19 @@ def answer_held(visit: QA) -> Response:
 
 @router.get("/results/values/{value_id}")
 def value_page(visit: Viewer, value_id: RecordId) -> Response:
-    history = found(value_history(visit.site, value_id), "value")
-    value, versions = history.value, history.versions
-    fields = _correctable(visit.site.settings, value)
+    history = _history(visit, value_id)
+    fields = _correctable(visit.site.settings, history.value)
+    shown = _as_shown(history.value, fields)
     return visit.page(
-        "value.html", value=value, versions=versions, fields=fields, shown=_as_shown(value, fields)
+        "value.html", facts=history.facts, fields=fields, shown=shown, **vars(history)
     )
 
 
 @router.post("/results/values/{value_id}")
 def answer_value(visit: QA, value_id: RecordId) -> Response:
     form, record = visit.form, visit.on_record()
-    history = found(value_history(visit.site, value_id), "value")
-    with form.refusals():
+    history = _history(visit, value_id)
+    with visit.deciding(lambda: _history(visit, value_id).facts):
         if form.text("action") == "correct":
             changes = _changes(visit, history.value)
             if form.ok:
@@ -72,6 +72,10 @@ def answer_value(visit: QA, value_id: RecordId) -> Response:
             done = _answer(visit, history.answered_together, record)
             return visit.redirect(f"/results/values/{value_id}", f"It has been {done}.")
     return value_page(visit, value_id)
+
+
+def _history(visit: Visit, value_id: int) -> ValueHistory:
+    return found(value_history(visit.site, value_id), "value")
 
 
 def _answer(visit: Visit, value_ids: list[int], record: dict[str, str]) -> str:
