@@ -10,6 +10,7 @@ from pydantic import ValidationError, field_validator
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings.alerts import Alerts
 from stopewatch.domain.settings.columns import Column
+from stopewatch.domain.settings.compliance import Compliance
 from stopewatch.domain.settings.design import Design
 from stopewatch.domain.settings.monitoring import Monitoring
 from stopewatch.domain.settings.reading import Reading
@@ -51,6 +52,7 @@ class Settings(Section):
     columns: dict[str, Column] = Setting(default_factory=dict)
     reading: Reading = Reading()
     validation: Validation = Validation()
+    compliance: Compliance = Compliance()
     training: Training = Training()
     monitoring: Monitoring = Monitoring()
     design: Design = Design()
