@@ -56,10 +56,11 @@ class Served:
 
     @property
     def url(self):
-        return self.until(lambda: re.search(r"Serving .* at (http://\S+)", self.log()))[1]
+        return self.until(lambda: re.search(r"Serving .* at (https?://\S+)", self.log()))[1]
 
     def is_healthy(self):
-        answer = httpx.get(f"{self.url}/healthz", timeout=PATIENCE_SECONDS, trust_env=False)
+        url = f"{self.url}/healthz"
+        answer = httpx.get(url, timeout=PATIENCE_SECONDS, trust_env=False, verify=False)
         return answer.status_code == 200
 
     @property

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from stopewatch.cli.app import Reply, command, open_site
+from stopewatch.cli.app import FILE, Reply, command, open_site
 
 PORT = click.IntRange(0, 65535)
 
@@ -16,12 +16,33 @@ PORT = click.IntRange(0, 65535)
 )
 @click.option("--port", type=PORT, default=8000, show_default=True, help="The web app's port.")
 @click.option("--prefect-port", type=PORT, default=0, help="Prefect's port (default: any free).")
-def serve(folder: Path, host: str, port: int, prefect_port: int) -> Reply:
+@click.option(
+    "--certificate",
+    type=FILE,
+    envvar="STOPEWATCH_CERTIFICATE",
+    help="Serve HTTPS with this PEM certificate, followed by any intermediate ones.",
+)
+@click.option(
+    "--key",
+    type=FILE,
+    envvar="STOPEWATCH_KEY",
+    help="The certificate's PEM key, if it is not in the same file.",
+)
+def serve(
+    folder: Path,
+    host: str,
+    port: int,
+    prefect_port: int,
+    certificate: Path | None,
+    key: Path | None,
+) -> Reply:
     """Run the site: web app, drop folder, nightly schedule and Prefect server."""
     from stopewatch.service.serve import serve
+    from stopewatch.service.tls import tls_files
 
+    tls = tls_files(certificate, key)
     with suppress(KeyboardInterrupt):
-        serve(open_site(folder), host=host, port=port, prefect_port=prefect_port)
+        serve(open_site(folder), host=host, port=port, prefect_port=prefect_port, tls=tls)
     return Reply("Stopped.", {"stopped": True})
 
 

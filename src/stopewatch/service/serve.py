@@ -11,12 +11,14 @@ from contextlib import ExitStack
 from functools import partial
 
 import uvicorn
+from fastapi import FastAPI
 
 from stopewatch import warehouse
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.service import children, prefect_api, signal_files
 from stopewatch.service.supervisor import Supervised
+from stopewatch.service.tls import Tls
 from stopewatch.system.locks import locked
 from stopewatch.web.app import create_app
 
@@ -24,7 +26,7 @@ SILENCE_SECONDS = 30
 log = logging.getLogger(__name__)
 
 
-def serve(site: Site, *, host: str, port: int, prefect_port: int) -> None:
+def serve(site: Site, *, host: str, port: int, prefect_port: int, tls: Tls | None = None) -> None:
     """Run the site until SIGINT or SIGTERM."""
     logging.getLogger("stopewatch.service").setLevel(logging.INFO)
     # Uvicorn raises the signal again once it has stopped; the children must still be stopped.
@@ -54,6 +56,7 @@ def serve(site: Site, *, host: str, port: int, prefect_port: int) -> None:
         app = create_app(
             site.root,
             host=host,
+            tls=tls is not None,
             wake=signal_files.wake(site).touch,
             retrain_now=signal_files.retrain_request(site).touch,
             healthy=partial(_all_up, site, processes),
@@ -71,12 +74,24 @@ def serve(site: Site, *, host: str, port: int, prefect_port: int) -> None:
         )
         stack.callback(log.info, "Stopping.")
 
-        log.info("Serving %s at %s (Ctrl+C stops it)", site.settings.site.name, _url(host, web))
+        log.info(
+            "Serving %s at %s (Ctrl+C stops it)", site.settings.site.name, _url(host, web, tls)
+        )
         log.info("Drop folder: %s", site.inbox)
         password = f" (password in {home / 'password'})" if server else ""
         log.info("Prefect: %s%s", prefect_url, password)
-        config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=3)
-        uvicorn.Server(config).run([web])
+        uvicorn.Server(_web_config(app, tls)).run([web])
+
+
+def _web_config(app: FastAPI, tls: Tls | None) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=3,
+        ssl_certfile=tls.certificate if tls else None,
+        ssl_keyfile=tls.key if tls else None,
+    )
 
 
 def _start_runner(site: Site, environment: Mapping[str, str], *, shared: bool) -> children.Child:
@@ -111,6 +126,7 @@ def _listen(host: str, port: int, options: str) -> socket.socket:
         ) from None
 
 
-def _url(host: str, listener: socket.socket) -> str:
+def _url(host: str, listener: socket.socket, tls: Tls | None) -> str:
     name = socket.gethostname() if host in ("0.0.0.0", "::") else host
-    return f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
+    scheme = "https" if tls else "http"
+    return f"{scheme}://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"

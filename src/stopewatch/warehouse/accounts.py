@@ -23,8 +23,9 @@ def add_account(db: Db, name: str, role: str, password_hash: str) -> None:
 
 def update_account(db: Db, account: Row) -> None:
     db.execute(
-        "UPDATE accounts SET role = ?, password_hash = ?, closed = ? WHERE name = ?",
-        [account["role"], account["password_hash"], account["closed"], account["name"]],
+        "UPDATE accounts SET role = ?, password_hash = ?, closed = ?, reopened_at = ? "
+        "WHERE name = ?",
+        [account[key] for key in ("role", "password_hash", "closed", "reopened_at", "name")],
     )
 
 

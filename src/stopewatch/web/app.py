@@ -33,6 +33,7 @@ def create_app(
     folder: Path | str,
     *,
     host: str = "127.0.0.1",
+    tls: bool = False,
     wake: Callable[[], None] = lambda: None,
     healthy: Callable[[], bool] = lambda: True,
     prefect_url: str | None = None,
@@ -57,7 +58,7 @@ def create_app(
         # Browsers share cookies between ports, and one machine may serve two sites.
         session_cookie="stopewatch_" + hashlib.sha256(secret.encode()).hexdigest()[:8],
         max_age=round(settings.session_hours * 3600),
-        https_only=settings.https,
+        https_only=tls or settings.https,
     )
     app.add_middleware(Guard, server=server)
     for kind in (HTTPException, RequestValidationError, StopewatchError):

@@ -34,12 +34,8 @@ class Server:
         self._site = Site.open(folder)
         self._saved_ns = 0
         self._ended = self._site.state / "signed-out"
-        if not is_loopback(host) and not accounts.any_exist(self._site):
-            raise StopewatchError(
-                f"Serving on {host} would let anyone on the network in, because this site has no "
-                "account. Serve on 127.0.0.1 and create one on the Accounts page, or run "
-                "`stopewatch add-account NAME --role qa`."
-            )
+        if refusal := self.missing_account():
+            raise StopewatchError(refusal)
 
     @property
     def site(self) -> Site:
@@ -51,14 +47,28 @@ class Server:
                 self._saved_ns = saved_ns
         return self._site
 
-    def answers_to(self, name: str, *, proxied: bool) -> bool:
-        """Refuse names that a hostile web page could have pointed at this machine."""
+    def missing_account(self, *, proxied: bool = False) -> str | None:
+        """Say why nothing may be served, if other machines can reach a site that has no account."""
         site = self.site
-        named = name in map(str.lower, site.settings.web.hosts)
-        # A proxy makes a loopback server reachable from anywhere.
-        if (proxied or (named and not is_loopback(name))) and not accounts.any_exist(site):
-            return False
-        if named or is_loopback(name):
+        if not is_loopback(self.host):
+            way_in = f"Serving on {self.host}"
+        elif site.settings.web.hosts or site.settings.web.https:
+            # A proxy need not say that it is one, so its requests can look like this machine's.
+            way_in = "Setting `hosts` or `https` under [web] in site.toml"
+        elif proxied:
+            way_in = "A proxy"
+        else:
+            return None
+        if accounts.any_exist(site):
+            return None
+        return (
+            f"{way_in} would let anyone on the network in, because this site has no account. "
+            "Make one with `stopewatch add-account NAME --role qa`."
+        )
+
+    def answers_to(self, name: str) -> bool:
+        """Refuse names that a hostile web page could have pointed at this machine."""
+        if name in map(str.lower, self.site.settings.web.hosts) or is_loopback(name):
             return True
         machine = socket.gethostname().lower()
         own = (self.host.lower(), machine, machine.partition(".")[0])

@@ -194,8 +194,9 @@ def _check_csrf(request: Request, sent: FormData) -> None:
 
 
 def _stamp(account: Row) -> str:
-    """Changes with the password, which ends every session that the old one began."""
-    return hashlib.sha256(account["password_hash"].encode()).hexdigest()[:16]
+    """Changes with the password and on reopening, which ends every session from before."""
+    since = f"{account['password_hash']}{account['reopened_at'] or ''}"
+    return hashlib.sha256(since.encode()).hexdigest()[:16]
 
 
 def found(row: _Found | None, what: str) -> _Found:

@@ -77,12 +77,27 @@ def test_on_loopback_only_loopback_names_are_answered(new_site):
         assert browser.get("/healthz", headers={"Host": host}).status_code == 400
 
 
-def test_a_proxys_name_is_answered_only_once_there_is_an_account(new_site):
-    browser = Browser(new_site(more='[web]\nhosts = ["Fill.example"]'))
-    assert browser.get("/lab", headers={"Host": "fill.example"}).status_code == 400
-    assert browser.get("/lab", headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 400
+@pytest.mark.parametrize("setting", ["hosts = ['Fill.example']", "https = true"])
+def test_hosts_or_https_need_an_account_at_the_start_and_while_serving(new_site, setting):
+    browser = Browser(new_site())
+    folder = new_site(more=f"[web]\n{setting}")
+    with pytest.raises(StopewatchError, match="add-account"):
+        create_app(folder)
+    refused = browser.get("/lab")
+    assert refused.status_code == 403 and "no account" in refused.text
     accounts.add(browser.site, "Quinn", "qa", PASSWORD, who="IT")
-    assert browser.get("/login", headers={"Host": "fill.example"}).status_code == 200
+    assert browser.get("/lab").url.path == "/login"
+    named = browser.get("/login", headers={"Host": "fill.example"})
+    assert named.status_code == (200 if "hosts" in setting else 400)
+
+
+@pytest.mark.parametrize(
+    "trace", [{"X-Forwarded-For": "192.0.2.1"}, {"Origin": "https://fill.example"}]
+)
+def test_a_proxy_that_nobody_declared_needs_an_account_too(new_site, trace):
+    browser = Browser(new_site())
+    assert browser.get("/lab", headers={"Origin": "http://localhost:8000"}).status_code == 200
+    assert browser.get("/lab", headers=trace).status_code == 403
 
 
 def test_another_address_is_refused_until_an_account_exists(new_site):
@@ -122,6 +137,26 @@ def test_closing_an_account_or_changing_its_password_signs_it_out(staffed, chang
     assert lab.get("/lab").url.path == "/lab"
     accounts.change(lab.site, "Lee", who="IT", **change)
     assert lab.get("/lab").url.path == "/login"
+
+
+def test_reopening_an_account_signs_no_old_browser_back_in(staffed):
+    lab = Browser(staffed, "lab")
+    accounts.change(lab.site, "Lee", who="IT", closed=True)
+    accounts.change(lab.site, "Lee", who="IT", closed=False)
+    assert lab.get("/lab").url.path == "/login"
+    assert Browser(staffed, "lab").get("/lab").url.path == "/lab"
+
+
+def test_a_revoked_tokens_name_can_be_used_again_and_its_secret_cannot(staffed):
+    site = Site.open(staffed)
+    old = accounts.add_token(site, "LIMS", "lab", who="IT")
+    with pytest.raises(StopewatchError, match="already a token"):
+        accounts.add_token(site, "lims", "lab", who="IT")
+    accounts.revoke_token(site, "LIMS", who="IT")
+    new = accounts.add_token(site, "LIMS", "lab", who="IT")
+    assert accounts.directory(site).token(new) and not accounts.directory(site).token(old)
+    accounts.revoke_token(site, "LIMS", who="IT")
+    assert not accounts.directory(site).token(new)
 
 
 def test_a_copy_of_the_cookie_is_useless_after_signing_out(staffed):

@@ -15,6 +15,7 @@ from argon2.exceptions import VerificationError
 from stopewatch import warehouse
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
+from stopewatch.system.clock import utc_now
 from stopewatch.system.files import write_whole
 from stopewatch.warehouse import Db, Row, accounts, audit
 
@@ -108,6 +109,8 @@ def change(
         account = _named(accounts.accounts(db), name)
         if account is None:
             raise StopewatchError(f"There is no account named {name!r}. Check its spelling.")
+        if account["closed"] and closed is False:
+            changes["reopened_at"] = utc_now()
         accounts.update_account(db, account | changes)
         if not any(row["role"] == "qa" and not row["closed"] for row in accounts.accounts(db)):
             raise StopewatchError(
@@ -121,7 +124,9 @@ def add_token(site: Site, name: str, role: str, *, who: str) -> str:
     """Return the new token. Only its hash is kept, so it cannot be shown again."""
     secret = "sw_" + secrets.token_urlsafe(32)
     with _changing(site) as db:
-        name = _new_name(name, accounts.tokens(db), "a token")
+        # A system keeps its name when its token is replaced.
+        in_use = [token for token in accounts.tokens(db) if not token["closed"]]
+        name = _new_name(name, in_use, "a token")
         accounts.add_token(db, name, _checked(role, TOKEN_ROLES), _digest(secret), who)
         audit.record(db, who=who, action="add token", subject=name, reason=f"Role: {ROLES[role]}.")
     return secret

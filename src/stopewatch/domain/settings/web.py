@@ -11,10 +11,12 @@ class Web(Section):
     hosts: tuple[str, ...] = Field(
         (),
         description="Further names that people type to reach the app, such as `fill.mine.example`. "
-        "This machine's own name and addresses always work.",
+        "This machine's own name and addresses always work. The site must have an account.",
     )
     https: bool = Field(
-        False, description="Send the sign-in cookie over HTTPS only, behind a proxy that serves it."
+        False,
+        description="A proxy serves the app over HTTPS, so send the sign-in cookie that way only. "
+        "The site must have an account. Restart `serve` after changing this.",
     )
     session_hours: float = Field(
         12, gt=0, description="A sign-in ends after this long without a visit."

@@ -4,7 +4,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from stopewatch.web.server import Server
+from stopewatch.web.server import Server, is_loopback
 
 # A route may set its own. Pages hold no script at all.
 HEADERS = {
@@ -16,8 +16,9 @@ HEADERS = {
 }
 UNKNOWN_HOST = (
     "Stopewatch does not answer to this name. Use the address that `stopewatch serve` printed, "
-    "or create an account and add the name to `hosts` under [web] in site.toml."
+    "or add the name to `hosts` under [web] in site.toml."
 )
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-proto", "x-real-ip")
 
 
 class Guard:
@@ -34,15 +35,27 @@ class Guard:
             await send(message)
 
         app = self.app
-        if scope["type"] == "http" and not self._admits(Headers(scope=scope)):
-            app = PlainTextResponse(UNKNOWN_HOST, 400)
+        if scope["type"] == "http":
+            if not self.server.answers_to(_host_name(Headers(scope=scope).get("host", ""))):
+                app = PlainTextResponse(UNKNOWN_HOST, 400)
+            elif refusal := self.server.missing_account(proxied=_shows_a_proxy(scope)):
+                app = PlainTextResponse(refusal, 403)
         await app(scope, receive, send_with_headers)
 
-    def _admits(self, headers: Headers) -> bool:
-        proxied = "x-forwarded-for" in headers or "forwarded" in headers
-        return self.server.answers_to(_host_name(headers.get("host", "").lower()), proxied=proxied)
+
+def _shows_a_proxy(scope: Scope) -> bool:
+    """Look for the traces of a proxy that nobody declared in site.toml."""
+    headers = Headers(scope=scope)
+    # A form carries the address that its browser used, which a proxy passes on unchanged.
+    _, _, origin = headers.get("origin", "").partition("://")
+    return (
+        any(name in headers for name in _PROXY_HEADERS)
+        or (bool(origin) and not is_loopback(_host_name(origin)))
+        # No browser speaks this, but nginx does unless told otherwise.
+        or scope["http_version"] == "1.0"
+    )
 
 
 def _host_name(host: str) -> str:
     name, colon, port = host.rpartition(":")
-    return (name if colon and port.isdecimal() else host).strip("[]")
+    return (name if colon and port.isdecimal() else host).strip("[]").lower()

@@ -8,6 +8,7 @@ from fastapi.responses import Response
 
 from stopewatch.actions.operate import accounts
 from stopewatch.domain.row import Row
+from stopewatch.web.server import is_loopback
 from stopewatch.web.visit import QA, Anyone, Viewer, Visit
 
 router = APIRouter()
@@ -140,8 +141,8 @@ def _rights(holders: list[Row], name: str) -> list[list[object]]:
 
 def _verified(visit: Visit, name: str, wrong: str) -> Row | int:
     """Return the account that the form's `password` opens, or the status of the refusal."""
-    client, throttle = visit.request.client, visit.server.throttle
-    source = accounts.name_key(name[: 2 * accounts.MAX_NAME_LENGTH]), client.host if client else ""
+    throttle = visit.server.throttle
+    source = accounts.name_key(name[: 2 * accounts.MAX_NAME_LENGTH]), _whence(visit)
     if wait_s := throttle.attempt(*source):
         visit.form.problem = f"Too many wrong passwords. Wait {wait_s} s, then try again."
         return 429
@@ -152,6 +153,14 @@ def _verified(visit: Visit, name: str, wrong: str) -> Row | int:
         return 401
     throttle.succeeded(*source)
     return account
+
+
+def _whence(visit: Visit) -> str:
+    """Return the client's address, or else its browser's id where a proxy hides the address."""
+    request = visit.request
+    address = request.client.host if request.client else ""
+    behind_tls_proxy = visit.site.settings.web.https and request.url.scheme == "http"
+    return request.session["csrf"] if is_loopback(address) or behind_tls_proxy else address
 
 
 def _new_password(visit: Visit) -> str:
