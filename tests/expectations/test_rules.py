@@ -1,9 +1,9 @@
 import json
-from datetime import date
 
 import numpy as np
 import pandas as pd
 import pytest
+from support.validation import COLUMNS, dates, day, found, held, values
 
 from stopewatch import expectations
 from stopewatch.domain.errors import StopewatchError
@@ -11,37 +11,8 @@ from stopewatch.domain.settings import parse_settings
 from stopewatch.expectations.engine import run
 from stopewatch.expectations.finding import Rule
 
-COLUMNS = "[columns.binder_pct]\n[columns.solids_pct]\n[columns.age_days]\n[columns.ucs_mpa]\n"
-SETTINGS = parse_settings(COLUMNS)
-USUAL = {"binder_pct": 5.0, "solids_pct": 74.0, "age_days": 28.0, "ucs_mpa": 1.0}
 OXIDES = {"sio2_pct": 20.0, "cao_pct": 60.0, "al2o3_pct": 5.0, "fe2o3_pct": 3.0, "so3_pct": 2.0}
 MASSES = {"cement_kg": 5.0, "tailings_kg": 95.0, "water_kg": 35.0}
-day = pd.Timestamp
-
-
-def values(*rows, usual=USUAL):
-    """Each row is a sample of its own unless it names one."""
-    return pd.DataFrame(
-        {"sample_id": f"S{n}", "state": "measured", "source_sheet": "", "source_row": n + 2}
-        | usual
-        | row
-        for n, row in enumerate(rows)
-    )
-
-
-def dates(cast, test):
-    return {"cast_date": day(cast), "test_date": day(test)}
-
-
-def found(frame, history=None, settings=SETTINGS):
-    findings = expectations.validate(frame, settings, history, date(2025, 1, 1))
-    return {(finding.position, finding.severity, finding.rule) for finding in findings}
-
-
-def held(*arguments, **options):
-    return {
-        position for position, severity, _ in found(*arguments, **options) if severity == "hold"
-    }
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +31,7 @@ def test_each_impossible_row_is_held_and_each_unusual_one_only_warned_of():
         (dates("2024-03-01", "2024-02-01"), "hold", "broken before cast"),
         (dates("2024-03-01", "2024-03-08"), "hold", "age contradicts dates"),
         (dates("2024-03-01", "2024-03-30"), None, None),
-        (dates("2025-03-01", "2025-03-29"), "warn", "tested in the future"),
+        (dates("2025-03-01", "2025-03-29"), "hold", "cast in the future"),
         (MASSES, None, None),
         (MASSES | {"water_kg": 55.0}, "hold", "solids contradict masses"),
         (MASSES | {"binder_pct": 9.0}, "warn", "binder contradicts masses"),
@@ -85,7 +56,7 @@ def test_kilopascals_in_a_megapascal_column_are_held_also_below_the_limit(histor
 
 
 def test_a_slip_is_found_with_no_mix_to_go_by():
-    strengths = (0.9, 1.1, 85.0, 1.3, 0.7, 9.0)
+    strengths = (0.9, 1.1, 85.0, 1.3, 0.7, 2.0)
     frame = values(*({"ucs_mpa": ucs} for ucs in strengths), usual={"age_days": 28.0})
     assert held(frame) == {2}
 
@@ -98,7 +69,7 @@ def test_a_first_file_wholly_in_kilopascals_is_wholly_held():
 def test_a_strong_mix_is_not_held_at_a_weak_site(history):
     shotcrete = {"binder_pct": 22.0, "solids_pct": 91.0, "ucs_mpa": 45.0}
     sill = {"binder_pct": 25.0, "solids_pct": 80.0, "ucs_mpa": 18.0}
-    assert held(values(shotcrete, sill, {"ucs_mpa": 6.0}), history) == set()
+    assert held(values(shotcrete, sill, {"ucs_mpa": 2.5}), history) == set()
 
 
 def test_a_strength_like_one_that_qa_released_is_accepted(history):
@@ -175,3 +146,17 @@ def test_the_exported_suite_loads_in_great_expectations_with_the_sites_limits(hi
     suite = gx.ExpectationSuite(**json.loads(expectations.suite_json(own, history)))
     [strength] = [each for each in suite.expectations if each.column == "ucs_mpa"]
     assert (strength.max_value, strength.meta["rule"]) == (12, "out of range")
+
+
+@pytest.mark.parametrize(("bound", "unusual"), [("usual_low = 6", {0}), ("usual_high = 3", {0, 1})])
+def test_a_set_bound_stands_alone_where_it_crosses_the_learned_one(history, bound, unusual):
+    own = parse_settings(COLUMNS.replace("binder_pct]", f"binder_pct]\n{bound}"))
+    findings = found(values({}, {"binder_pct": 6.5}), history, own)
+    assert findings == {(n, "warn", "unusual value") for n in unusual}
+
+
+def test_rows_that_share_no_id_row_or_mix_are_not_replicates():
+    bare = {"age_days": 28.0, "sample_id": None}
+    assert {
+        rule for _, _, rule in found(values({"ucs_mpa": 1.0}, {"ucs_mpa": 2.0}, usual=bare))
+    } == {"no mix"}

@@ -8,7 +8,7 @@ import pandas as pd
 from stopewatch.domain.mix import proportions_from_amounts
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.vocabulary import OXIDE_LABELS
-from stopewatch.expectations import strength
+from stopewatch.expectations import strength, timing
 
 # An analysis is a full one if it gives these and at least two more.
 _MAJOR_OXIDES = ["sio2_pct", "cao_pct", "al2o3_pct", "fe2o3_pct"]
@@ -19,7 +19,7 @@ def for_values(
 ) -> pd.DataFrame:
     values = values.reset_index(drop=True)
     return values.assign(
-        **_timing(values, today),
+        **timing.columns(values, history, settings, today),
         **_mix(values, settings),
         **_composition(values),
         **strength.columns(values, history, settings),
@@ -28,19 +28,6 @@ def for_values(
 
 def for_analyses(analyses: pd.DataFrame) -> pd.DataFrame:
     return analyses.assign(**_composition(analyses))
-
-
-def _timing(values: pd.DataFrame, today: date | None) -> dict[str, pd.Series]:
-    given = values.reindex(columns=["cast_date", "test_date", "age_days"])
-    cast, test = pd.to_datetime(given["cast_date"]), pd.to_datetime(given["test_date"])
-    between = (test - cast) / pd.Timedelta(days=1)
-    broken = values["state"] != "pending"
-    return {
-        "age_if_broken": given["age_days"].where(broken, 0),
-        "days_between_dates": between,
-        "age_error_days": (given["age_days"] - between.where(between >= 0)).abs(),
-        "days_until_test": (test.where(broken) - pd.Timestamp(today)) / pd.Timedelta(days=1),
-    }
 
 
 def _mix(values: pd.DataFrame, settings: Settings) -> dict[str, pd.Series]:

@@ -11,6 +11,8 @@ from stopewatch.expectations.finding import Rule
 
 # Fewer values than this say little about what is usual at a site.
 ENOUGH_HISTORY = 30
+# Cemented fill came into use in the 1950s, so 1926 is a slip for 2026.
+EARLIEST_YEAR = 1950
 _CONFIRM = "Check it against the lab's record. It is in use; correct it if it is a slip."
 
 
@@ -52,9 +54,13 @@ def _ranges(field: Field, history: pd.DataFrame) -> Iterator[Rule]:
     if len(past) >= ENOUGH_HISTORY and field.is_input and name != "age_days":
         least, most = past.quantile([0.005, 0.995])
         margin = max((most - least) / 4, abs(past.median()) / 20)
-        low = float(f"{least - margin:.3g}") if low is None else low
-        high = float(f"{most + margin:.3g}") if high is None else high
-        low = low if field.low is None else max(low, field.low)
+        learned_low, learned_high = (float(f"{x:.3g}") for x in (least - margin, most + margin))
+        learned_low = learned_low if field.low is None else max(learned_low, field.low)
+        # A bound that was set stands, also where all the site's results lie beyond it.
+        if low is None and (high is None or learned_low <= high):
+            low = learned_low
+        if high is None and (low is None or low <= learned_high):
+            high = learned_high
     if low is not None or high is not None:
         message = f"{label} is usually {_span(low, high, field.unit)}."
         yield Rule("unusual value", "warn", name, name, message, _CONFIRM, low, high)
@@ -86,11 +92,32 @@ def _timing(settings: Settings) -> Iterator[Rule]:
         "Correct the age or a date. For a late break, give the age at which it was really broken.",
         high=settings.validation.age_tolerance_days,
     )  # fmt: skip
+    check_the_year = "Correct the date. Look at its year, and at the order of day and month."
     yield Rule(
-        "tested in the future", "warn", "test_date", "days_until_test",
-        "It has a strength, but its test date is still to come.",
-        "Check the dates and the age, and the day and month order.",
-        high=1,
+        "cast in the future", "hold", "cast_date", "days_cast_too_late",
+        "It was cast on {cast_date}, which is still to come.",
+        check_the_year,
+        high=0,
+    )  # fmt: skip
+    yield Rule(
+        "tested in the future", "hold", "test_date", "days_tested_too_late",
+        "It has a result, but at {age_days} days it would be broken on {test_date}, which is "
+        "still to come.",
+        "Correct the age or a date. Look at the year, and at the order of day and month.",
+        high=0,
+    )  # fmt: skip
+    for name in ("cast_date", "test_date"):
+        yield Rule(
+            "year too early", "hold", name, f"{name}_year",
+            f"{{{name}}} is before {EARLIEST_YEAR}.",
+            check_the_year,
+            low=EARLIEST_YEAR,
+        )  # fmt: skip
+    yield Rule(
+        "age ten times too high", "hold", "age_days", "tenfold_age",
+        "Hardly any sample here is broken at {age_days} days, and many are at {age_tenth}.",
+        "Correct the age. If it is real, release it: that age is then accepted.",
+        high=0,
     )  # fmt: skip
 
 
@@ -156,6 +183,19 @@ def _strength(settings: Settings) -> Iterator[Rule]:
         "{ucs_if_kpa} MPa.",
         "Correct it to MPa. If it is real, release it: strengths like it are then accepted.",
         high=1,
+    )  # fmt: skip
+    yield Rule(
+        "ten times too high", "hold", "ucs_mpa", "tenfold",
+        "About {expected_mpa} MPa is expected of this mix and age. With the decimal point one "
+        "place to the left, it would be {ucs_tenth} MPa.",
+        "Check it against the lab's record, and correct it. If it is real, release it.",
+        high=0,
+    )  # fmt: skip
+    yield Rule(
+        "strength contradicts load", "hold", "ucs_mpa", "beyond_load_mpa",
+        "A load of {peak_load_kn} kN on this specimen gives {from_load_mpa} MPa.",
+        "Correct the strength, the load or the specimen's size.",
+        high=0,
     )  # fmt: skip
     yield rule(
         "too soft to test", "too_soft",

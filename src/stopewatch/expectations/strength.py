@@ -6,7 +6,9 @@ import pandas as pd
 from stopewatch.domain.mix import amounts, proportions
 from stopewatch.domain.record.samples import combine_specimens, sample_keys
 from stopewatch.domain.settings import Settings
+from stopewatch.expectations import loads
 from stopewatch.expectations.rules import ENOUGH_HISTORY
+from stopewatch.expectations.tenfold import expected_if_slip
 
 # Paste and hydraulic fills stay below this, and few read under 0.02 MPa (a slip of "20").
 FILL_CEILING_MPA = 20.0
@@ -23,14 +25,28 @@ def columns(
     ceiling = _ceiling_mpa(values, history, settings)
     # A slip must not make its neighbours look wrong.
     believed = values.assign(ucs_mpa=ucs.where(ucs.between(0, ceiling)))
+    both = _with_tests(believed, history, settings)
+    by_load = loads.columns(both, settings)
+    expected = expected_if_slip(both, len(history), settings)
+    both["ucs_mpa"] = both["ucs_mpa"].where(expected.isna())
+    beside_others = {
+        "expected_mpa": expected.map("{:.2g}".format, na_action="ignore").astype(float),
+        "tenfold": expected.notna().astype(float),
+        **by_load,
+        **_within_sample(both, settings),
+    }
     return {
         "ceiling_mpa": ceiling.round(),
         "ucs_over_ceiling": ucs / ceiling,
         "ucs_if_kpa": ucs / 1000,
+        "ucs_tenth": (ucs / 10).round(6),
         "too_soft": (values["state"] == "too_soft").astype(float),
         "zero_strength": (ucs == 0).astype(float),
         **_against_site(believed, history),
-        **_within_sample(believed, history, settings),
+        **{
+            n: cells.iloc[len(history) :].set_axis(values.index)
+            for n, cells in beside_others.items()
+        },
         **_within_row(values),
     }
 
@@ -71,32 +87,39 @@ def _against_site(values: pd.DataFrame, history: pd.DataFrame) -> dict[str, pd.S
     }
 
 
-def _within_sample(
-    values: pd.DataFrame, history: pd.DataFrame, settings: Settings
-) -> dict[str, pd.Series]:
+def _with_tests(values: pd.DataFrame, history: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Return the history and then the values, each numbered by its `sample` and its `test`."""
     both = pd.concat([history, values], ignore_index=True)
     both["sample_key"] = sample_keys(both, settings.inputs)
     conditions = [name for name in settings.inputs if name in both and name != "age_days"]
     both["sample"] = both.groupby(["sample_key", *conditions], dropna=False).ngroup()
     both["test"] = both.groupby(["sample", "age_days"], dropna=False).ngroup()
+    return both
+
+
+def _within_sample(both: pd.DataFrame, settings: Settings) -> dict[str, pd.Series]:
     specimens = both.groupby("test")["ucs_mpa"]
     ucs, median, mean = both["ucs_mpa"], specimens.transform("median"), specimens.transform("mean")
 
     tests = both.assign(mean=mean).drop_duplicates("test").set_index("test")
     tests = tests[tests["mean"].notna()].sort_values("age_days")
     best = both["test"].map(tests.groupby("sample")["mean"].cummax().where(lambda best: best > 0))
+    # Rows that agree only in recording nothing may be of quite different mixes.
+    mix = [name for name in settings.inputs if settings.field(name).role == "mix"]
+    are_replicates = both.reindex(columns=["sample_id", *mix]).notna().any(axis=1)
+    place = both.reindex(columns=["test", "file_id", "source_sheet", "source_row"])
+    are_replicates |= place.duplicated(keep=False)
+    from_median = (ucs / median.where(median > 0) - 1).where(are_replicates)
     found = {
         "median_mpa": median,
-        "from_median_pct": (100 * (ucs / median.where(median > 0) - 1).abs()).round(),
+        "from_median_pct": (100 * from_median.abs()).round(),
         "earlier_best_mpa": best.round(3),
         "fall_pct": (100 * (1 - mean / best)).where(ucs.notna()).round(),
     }
     if settings.validation.combine == "jgj70":
         valid = combine_specimens(both, settings.inputs, "jgj70")["test"]
         found["void_test"] = (ucs.notna() & ~both["test"].isin(valid)).astype(float)
-    return {
-        name: cells.iloc[len(history) :].set_axis(values.index) for name, cells in found.items()
-    }
+    return found
 
 
 def _within_row(values: pd.DataFrame) -> dict[str, pd.Series]:
@@ -108,8 +131,7 @@ def _within_row(values: pd.DataFrame) -> dict[str, pd.Series]:
     specimens = measured.groupby("set")["ucs_mpa"]
     mean, stated = specimens.transform("mean"), measured["stated_mean_mpa"].dropna()
     # A stated mean is rounded, and so are the specimens behind it.
-    step = next((10.0**-n for n in range(4) if np.allclose(stated, stated.round(n), 0, 1e-9)), 0)
-    tolerance = (0.003 * mean).clip(lower=step + 1e-9)
+    tolerance = (0.003 * mean).clip(lower=loads.last_digit(stated) + 1e-9)
 
     sets = measured[(specimens.transform("size") >= 3) & (mean > 0)]
     order = sets.groupby("set").cumcount()
