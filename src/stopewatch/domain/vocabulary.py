@@ -6,8 +6,9 @@ from typing import Literal
 from stopewatch.domain.terms import COLUMN_TERMS
 
 Role = Literal[
-    "identity", "time", "result", "mix", "material", "condition", "fresh", "specification", "other"
-]
+    "identity", "time", "result", "mix", "material", "condition", "fresh", "specification",
+    "production", "other",
+]  # fmt: skip
 Kind = Literal["number", "text", "category", "date"]
 
 
@@ -85,10 +86,13 @@ _FIELDS = (
     Field("pour_id", "Pour", "identity", "text"),
     Field("stope", "Stope", "identity", "text"),
     Field("binder_lot", "Binder lot", "identity", "text"),
+    Field("pour_type", "Pour type", "identity", "category"),
+    Field("origin", "Origin", "identity", "category"),
     Field("operator", "Operator", "identity", "text"),
     Field("cast_date", "Cast date", "time", "date"),
     Field("test_date", "Test date", "time", "date"),
     _input("age_days", "Age", "time", "days", 0, 3650, usual_low=1, usual_high=365),
+    Field("planned_age_days", "Planned age", "time", unit="days", low=0, high=3650),
     Field("ucs_mpa", "Strength", "result", unit="MPa", low=0, high=200),
     Field("peak_load_kn", "Peak load", "result", unit="kN", low=0, high=10_000),
     Field("diameter_mm", "Specimen diameter", "result", unit="mm", low=10, high=500),
@@ -121,9 +125,16 @@ _FIELDS = (
     _input("cc", "Curvature coefficient", "material", "", 0, 1000),
     _input("cement_grade", "Cement grade", "material", "MPa", 10, 100),
     Field("material_source", "Material source", "material", "category", is_input=True),
+    Field("binder_type", "Binder type", "material", "category", is_input=True),
+    Field("binder_supplier", "Binder supplier", "material", "category", is_input=True),
+    Field("specimen_shape", "Specimen shape", "condition", "category", is_input=True),
     _input("curing_temp_c", "Curing temperature", "condition", "°C", -50, 200),
     Field("slump_mm", "Slump", "fresh", unit="mm", low=0, high=305),
+    Field("yield_stress_pa", "Yield stress", "fresh", unit="Pa", low=0, high=100_000),
     Field("target_mpa", "Target strength", "specification", unit="MPa", low=0, high=200),
+    Field("target_age_days", "Target age", "specification", unit="days", low=0.01, high=3650),
+    Field("volume_m3", "Volume placed", "production", unit="m³", low=0, high=1e6),
+    Field("dry_tonnes", "Dry solids placed", "production", unit="t", low=0, high=2e6),
 )
 
 FIELDS: dict[str, Field] = {field.name: field for field in _FIELDS}
@@ -140,7 +151,7 @@ RESERVED = (
     *("state", "status", "finding", "value_id", "file_id", "sample_key", "stated_mean_mpa"),
     *("source_file", "source_sheet", "source_row", "source_column", "n_specimens", "spread_mpa"),
     *("predicted_mpa", "lower_mpa", "upper_mpa", "in_range", "model_id", "steady_mpa", "scatter"),
-    *("doubt", "n_trained", "on_arrival"),
+    *("doubt", "n_trained", "on_arrival", "worked_out", "further_specimen"),
 )
 # A site cannot declare these either: the warehouse, monitoring or advice would overwrite them.
 TAKEN = (

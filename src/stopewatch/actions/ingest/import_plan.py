@@ -22,7 +22,14 @@ from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.expectations import Finding
 from stopewatch.warehouse import Db, files, results, review
 
-_FROM_THE_READER = ("state", "source_sheet", "source_row", "source_column", "stated_mean_mpa")
+_FROM_THE_READER = (
+    "state",
+    "worked_out",
+    "source_sheet",
+    "source_row",
+    "source_column",
+    "stated_mean_mpa",
+)
 
 
 @dataclass(frozen=True)

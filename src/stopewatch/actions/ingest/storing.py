@@ -15,7 +15,7 @@ from stopewatch.system.locks import locked
 from stopewatch.warehouse import Db, results, review
 from stopewatch.warehouse.storage.rows import next_id
 
-_NOT_STORED = ["match_kind", "partner", "stated_mean_mpa"]
+_NOT_STORED = ["match_kind", "partner", "worked_out", "stated_mean_mpa"]
 
 
 @contextmanager

@@ -2,20 +2,18 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from stopewatch.domain.record.strengths import Combine as Combine
+from stopewatch.domain.record.strengths import combined_mpa
 from stopewatch.domain.vocabulary import AMOUNTS
-
-Combine = Literal["mean", "jgj70"]
 
 # Batch weights are rounded to about 1 kg in a cubic metre of some 2,300 kg.
 AMOUNT_ROUNDING = 1 / 2200
 # A ratio typed as 0.333 is the ratio 1:3.
 RELATIVE_ROUNDING = 0.0025
-JGJ70_LIMIT = 0.15
 
 
 def sample_keys(values: pd.DataFrame, inputs: Sequence[str]) -> pd.Series:
@@ -24,7 +22,9 @@ def sample_keys(values: pd.DataFrame, inputs: Sequence[str]) -> pd.Series:
     Rows that already have a `sample_key` keep it and lend it to the other rows of their sample,
     so put stored rows first to make new ones join them.
     """
-    mix = values.reindex(columns=[name for name in inputs if name != "age_days"])
+    mix = values.reindex(
+        columns=[name for name in inputs if name not in ("age_days", "specimen_shape")]
+    )
     given = values.reindex(columns=["sample_key", "sample_id", "cast_date", "pour_id"])
     sample_id, pour = given["sample_id"].astype("str"), given["pour_id"].astype("str")
     cast = pd.to_datetime(given["cast_date"]).dt.strftime("%Y-%m-%d").astype("str")
@@ -73,23 +73,22 @@ def _mix_names(mix: pd.DataFrame, batch: pd.Series) -> list[str]:
 def combine_specimens(
     values: pd.DataFrame, inputs: Sequence[str], combine: Combine = "mean"
 ) -> pd.DataFrame:
-    """Return one row per test: a sample's values at one age, under the same inputs.
+    """Return one row per test: a sample's values of one age and shape, under the same inputs.
 
     Adds `n_specimens` and `spread_mpa` (their standard deviation). Every other column takes its
     first recorded value. Under JGJ/T 70 a void test is left out.
     """
     measured = values[values["ucs_mpa"].notna()]
-    by = list(dict.fromkeys(["sample_key", "age_days", *(n for n in inputs if n in measured)]))
+    apart = [name for name in (*inputs, "specimen_shape") if name in measured]
+    by = list(dict.fromkeys(["sample_key", "age_days", *apart]))
     groups = measured.groupby(by, dropna=False, sort=False)
-    strength = groups["ucs_mpa"].agg(["mean", "median", "min", "max", "std", "size"])
+    strength = groups["ucs_mpa"].agg(["mean", "std", "size"])
     tests = groups.first().reset_index()[list(values)]
     strength = strength.reset_index(drop=True)
     tests = tests.assign(
         ucs_mpa=strength["mean"], n_specimens=strength["size"], spread_mpa=strength["std"]
     )
-    if combine == "jgj70":
-        median = strength["median"]
-        limit = (JGJ70_LIMIT * median + 1e-9).where(strength["size"] >= 3)
-        low, high = median - strength["min"] > limit, strength["max"] - median > limit
-        tests = tests.assign(ucs_mpa=strength["mean"].mask(low | high, median))[~(low & high)]
+    if combine != "mean":
+        combined = [combined_mpa(each, combine) for each in groups["ucs_mpa"].agg(list)]
+        tests = tests.assign(ucs_mpa=np.array(combined, dtype=float)).dropna(subset="ucs_mpa")
     return tests.reset_index(drop=True)

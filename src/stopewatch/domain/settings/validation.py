@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from stopewatch.domain.record.samples import Combine
+from stopewatch.domain.record.strengths import Combine
 from stopewatch.domain.settings.section import Section
 
 
