@@ -39,7 +39,22 @@ def test_the_night_runs_once_a_day_across_clock_changes_when_we_expect_it(cron, 
             assert schedule.last_due(site, night + timedelta(minutes=minutes)) == night
 
 
-@pytest.mark.parametrize("line", ["02:00", "0 25 * * *", "0 2 31 2 *", "0 0 2 * * *"])
+@pytest.mark.parametrize(
+    "line", ["0 2 */2 * 1-5", "0 2 L * *", "0 2 * * L5", "0 2 * * 5#2", "0 2 1,15 mar-oct fri"]
+)
+def test_prefect_and_the_check_for_a_missed_night_read_a_cron_line_alike(line):
+    from prefect.server.schemas.schedules import CronSchedule
+
+    site, start = site_with(line), datetime(2026, 1, 1, tzinfo=UTC)
+    dates = asyncio.run(CronSchedule(cron=line, timezone="UTC").get_dates(40, start=start))
+    nights = [datetime.fromtimestamp(date.timestamp(), UTC).replace(tzinfo=None) for date in dates]
+    for before, night in itertools.pairwise(nights):
+        assert schedule.last_due(site, night - timedelta(seconds=1)) == before
+
+
+@pytest.mark.parametrize(
+    "line", ["02:00", "0 25 * * *", "0 2 31 2 *", "0 0 2 * * *", "0 2 * * 5L", "R 2 * * *"]
+)
 def test_a_bad_cron_line_is_refused_by_name(line):
     with pytest.raises(StopewatchError, match=r"schedule\.nightly"):
         site_with(line)

@@ -36,7 +36,7 @@ def undelivered(db: Db, address_hash: str) -> list[Row]:
     return fetch(
         db,
         """
-        SELECT notices.*, attempts, attempted_at, problem
+        SELECT notices.*, attempts, attempted_at, reached, problem
         FROM deliveries JOIN notices USING (notice_id)
         WHERE address_hash = ? AND NOT delivered AND made_at > ? ORDER BY attempts, notice_id
         """,
@@ -44,9 +44,11 @@ def undelivered(db: Db, address_hash: str) -> list[Row]:
     )
 
 
-def record_attempt(db: Db, notice_id: int, address_hash: str, problem: str | None) -> None:
+def record_attempt(
+    db: Db, notice_id: int, address_hash: str, reached: list[str], problem: str | None
+) -> None:
     db.execute(
         "UPDATE deliveries SET attempts = attempts + 1, attempted_at = ?, delivered = ?, "
-        "problem = ? WHERE notice_id = ? AND address_hash = ?",
-        [utc_now(), problem is None, problem, notice_id, address_hash],
+        "reached = ?, problem = ? WHERE notice_id = ? AND address_hash = ?",
+        [utc_now(), problem is None, reached, problem, notice_id, address_hash],
     )

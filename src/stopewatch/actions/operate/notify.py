@@ -1,23 +1,29 @@
 """Sending notices to email, Teams, Slack or a webhook through Apprise."""
 
 import hashlib
+import json
 import logging
-import os
 import re
+import signal
 import subprocess
 import sys
 import time
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cache
+from typing import NamedTuple
 
 from stopewatch import warehouse
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
+from stopewatch.system.clock import utc_now
 from stopewatch.system.locks import locked
 from stopewatch.warehouse import Db, notices
 from stopewatch.warehouse.storage.rows import Row
 
 ADDRESS_FILE = "alert-urls.txt"
+# The wait doubles with each failure: a server that answers late may have delivered the message.
+FIRST_RETRY, LONGEST_RETRY = timedelta(minutes=2), timedelta(hours=6)
 _APPRISE_TYPES = {"alarm": "failure", "failure": "failure", "held": "warning", "promotion": "info"}
 log = logging.getLogger(__name__)
 
@@ -34,6 +40,11 @@ class Address:
         return f"line {self.line} of {ADDRESS_FILE}" + (f" ({scheme[1]})" if scheme else "")
 
 
+class Attempt(NamedTuple):
+    reached: list[str]
+    problem: str | None
+
+
 def addresses(site: Site) -> list[Address]:
     path = site.root / ADDRESS_FILE
     if not path.exists():
@@ -42,13 +53,13 @@ def addresses(site: Site) -> list[Address]:
     return [Address(n, url) for n, url in enumerate(lines, 1) if url and not url.startswith("#")]
 
 
-def deliver(site: Site) -> None:
-    """Send what is new and retry what failed. Never raises, and takes a bounded time."""
+def deliver(site: Site, *, at_once: bool = False) -> None:
+    """Send what is new, and retry what is due. Never raises, and takes a bounded time."""
     try:
         if everyone := addresses(site):
             with locked(site.state / "notify.lock"):
                 for address in everyone:
-                    _deliver_to(site, address)
+                    _deliver_to(site, address, at_once=at_once)
     except (StopewatchError, OSError, UnicodeError) as error:
         log.warning("Alerts were not sent and will be retried: %s", error)
 
@@ -62,11 +73,12 @@ def deliver_on_request(site: Site, *, test: bool) -> tuple[int, list[Row]]:
             "one to a line."
         )
     if test:
-        message = ("promotion", "Test message", "Alerts from this site will reach you here.")
-        problems = [(address, send(site, address, *message)) for address in everyone]
+        body = "Alerts from this site will reach you here."
+        notice = {"kind": "promotion", "title": "Test message", "body": body}
+        problems = [(address, send(site, address, notice).problem) for address in everyone]
         if failed := [f"{address.label} {problem}" for address, problem in problems if problem]:
             raise StopewatchError(f"The address on {'; '.join(failed)}.")
-    deliver(site)
+    deliver(site, at_once=True)
     with warehouse.reading(site.database) as db:
         return len(everyone), failures(site, db)
 
@@ -87,40 +99,59 @@ def failures(site: Site, db: Db) -> list[Row]:
     ]
 
 
-def send(site: Site, address: Address, kind: str, title: str, body: str) -> str | None:
-    """Send one message, and return what went wrong, if anything."""
+def send(site: Site, address: Address, notice: Row) -> Attempt:
+    """Send a notice to those at the address whom it has not `reached` already."""
+    reached = notice.get("reached", [])
+    message = {
+        "notify_type": _APPRISE_TYPES[notice["kind"]],
+        "title": f"{site.settings.site.name}: {notice['title']}",
+        "body": notice["body"] or notice["title"],
+    }
+    job = {"url": address.url, "reached": reached, "message": message}
     # Apprise gets a process of its own, because a thread stuck on a slow server cannot be
-    # stopped. Its output is dropped, because its errors quote the address.
-    command = [sys.executable, "-P", "-c", "from apprise.cli import main; main()"]
-    options = ["--storage-mode=memory", "--input-format=text", "--notification-type"]
-    heading = f"--title={site.settings.site.name}: {title}".replace("\0", "")
-    try:
-        result = subprocess.run(
-            [*command, *options, _APPRISE_TYPES[kind], heading],
-            input=(body or title).encode(),
-            env=os.environ | {"APPRISE_URLS": address.url, "PYTHONUTF8": "1"},
-            capture_output=True,
-            timeout=site.settings.alerts.timeout_seconds,
-        )
-    except subprocess.TimeoutExpired:
-        return "did not answer in time"
-    return "is mistyped, cannot be reached or refused the message" if result.returncode else None
+    # stopped. Its errors are dropped, because they quote the address.
+    result = subprocess.run(
+        [sys.executable, "-P", "-m", f"{__package__}.apprise_process"],
+        input=json.dumps(job | {"timeout_seconds": site.settings.alerts.timeout_seconds}),
+        capture_output=True,
+        text=True,
+    )
+    reached = sorted({*reached, *re.findall(r"(?m)^[0-9a-f]{12}$", result.stdout)})
+    if result.returncode == 0:
+        return Attempt(reached, None)
+    if result.returncode == -signal.SIGALRM:
+        return Attempt(reached, "did not answer in time")
+    if reached:
+        return Attempt(reached, "reached some of its recipients, but not all")
+    return Attempt(reached, "is mistyped, cannot be reached or refused the message")
 
 
-def _deliver_to(site: Site, address: Address) -> None:
+def _deliver_to(site: Site, address: Address, *, at_once: bool) -> None:
     address_hash = _hash(address.url)
     with warehouse.transaction(site.database) as db:
         notices.address_news(db, address_hash, site.settings.alerts.send)
         waiting = notices.undelivered(db, address_hash)
     deadline = time.monotonic() + site.settings.alerts.timeout_seconds
     for notice in waiting:
-        problem = send(site, address, notice["kind"], notice["title"], notice["body"])
+        if not at_once and not _has_waited(notice):
+            continue
+        reached, problem = send(site, address, notice)
         with warehouse.transaction(site.database) as db:
-            notices.record_attempt(db, notice["notice_id"], address_hash, problem)
+            notices.record_attempt(db, notice["notice_id"], address_hash, reached, problem)
         if problem:
             log.warning("An alert will be retried: %s %s.", address.label, problem)
-        if problem or time.monotonic() > deadline:
+        if (problem and not reached) or time.monotonic() > deadline:
             break
+        # The address works again, so what it missed need wait no longer.
+        at_once = at_once or not problem
+
+
+def _has_waited(notice: Row) -> bool:
+    if not notice["attempts"]:
+        return True
+    wait = min(FIRST_RETRY * 2 ** min(notice["attempts"] - 1, 20), LONGEST_RETRY)
+    # Either way round, so that a clock which was put back delays nothing.
+    return bool(abs(utc_now() - notice["attempted_at"]) >= wait)
 
 
 @cache

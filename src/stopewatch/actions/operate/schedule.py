@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim
+from croniter import croniter
 
 from stopewatch.domain.site import Site
 from stopewatch.system.clock import utc_now
@@ -16,7 +16,7 @@ def last_due(site: Site, now_utc: datetime) -> datetime | None:
     # Counted on the wall clock, as Prefect does: a repeated time is its first occurrence, and a
     # skipped one is an hour later. Starting ahead catches the first during the repeat.
     ahead = site.local(now_utc).replace(tzinfo=None) + timedelta(hours=3)
-    walls = CronSim(site.settings.schedule.nightly, ahead, reverse=True)
+    walls = croniter(site.settings.schedule.nightly, ahead).all_prev(datetime)
     moments = (wall.replace(tzinfo=zone).astimezone(UTC).replace(tzinfo=None) for wall in walls)
     return next((moment for moment in moments if moment <= now_utc), None)
 

@@ -1,8 +1,10 @@
 """The `[schedule]` table of `site.toml`."""
 
+import re
+from contextlib import suppress
 from datetime import datetime
 
-from cronsim import CronSim, CronSimError
+from croniter import croniter
 from pydantic import Field, field_validator
 
 from stopewatch.domain.settings.section import Section
@@ -26,10 +28,10 @@ class Schedule(Section):
     @field_validator("nightly")
     @classmethod
     def _is_cron(cls, line: str) -> str:
-        try:
-            # A sixth field means seconds, and cron libraries disagree on where it goes.
-            if len(line.split()) == 5 and CronSim(line, datetime(2000, 1, 1)):
+        # A sixth field means seconds, and R a random time, which Prefect refuses.
+        if len(line.split()) == 5 and not re.search(r"(?i)\br\b", line):
+            with suppress(ValueError):
+                # This also raises for a day that never comes, such as 31 February.
+                croniter(line, datetime(2000, 1, 1)).get_next()
                 return line
-        except CronSimError:
-            pass
         raise ValueError(f"{line!r} is not a cron line, such as '30 2 * * *' for 02:30")
