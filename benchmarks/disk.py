@@ -27,7 +27,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--every", type=int, default=1, help="days between nights")
     days = range(0, 365, parser.parse_args().every)
-    plant = simulate(4, days=365)
+    plant = simulate(4, steady=True, days=365)
     with tempfile.TemporaryDirectory() as scratch:
         folder = demo.make_site(Path(scratch), plant).root
         with (folder / SETTINGS_FILE).open("a") as settings:

@@ -55,7 +55,7 @@ def export_command(folder, name):
 
 def measure(folder, n_results):
     days = n_results // RESULTS_PER_DAY + 18
-    plant = simulate(1, days=days + 7)
+    plant = simulate(1, steady=True, days=days + 7)
     first, grown = plant.csv(days), plant.csv()
     init_from(folder, first, "plant.csv")
     site = Site.open(folder)

@@ -44,7 +44,7 @@ from stopewatch.monitoring.night import Decision
 from stopewatch.simulation.plant import simulate
 from stopewatch.warehouse import models, schema
 
-PLANT = simulate(5, days=110, samples_per_day=1)
+PLANT = simulate(5, steady=True, days=110, samples_per_day=1)
 EDITIONS = {day: PLANT.csv(day) for day in (60, 75, 90, 100, 109)}
 MIXES = PLANT.tests().head(5)
 FORK = multiprocessing.get_context("fork")

@@ -47,7 +47,7 @@ def cpu_seconds(function, *arguments):
 
 
 def speed():
-    table = pd.read_csv(io.BytesIO(simulate(1, days=2500).csv()))
+    table = pd.read_csv(io.BytesIO(simulate(1, steady=True, days=2500).csv()))
     large = pd.concat(
         table.assign(**{name: table[name] + f"-{copy}" for name in ("sample_id", "specimen_id")})
         for copy in range(10)

@@ -17,7 +17,7 @@ from support.serving import serving, without_prefect
 from stopewatch.actions.setup.new_site import init_from
 from stopewatch.simulation.plant import simulate
 
-PLANT = simulate(3, days=365)
+PLANT = simulate(3, steady=True, days=365)
 DROPPED_ON_DAYS = range(360, 365)
 IDLE_SECONDS = 30
 

@@ -88,7 +88,11 @@ def growth(folder, scratch):
 
 def _year_end(site, n_results):
     days = n_results // RESULTS_PER_DAY + 18
-    plant, workbook, out = simulate(2, days=days + 7), site.with_suffix(".csv"), site / "out.csv"
+    plant, workbook, out = (
+        simulate(2, steady=True, days=days + 7),
+        site.with_suffix(".csv"),
+        site / "out.csv",
+    )
     workbook.write_bytes(plant.csv(days))
     stopewatch(site, "init", "--from", workbook, "--simulated")
     taken = {"`ingest`, all": stopewatch(site, "ingest", workbook)}

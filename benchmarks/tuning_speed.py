@@ -81,7 +81,7 @@ def growth(folder):
     print("|---|---|---|")
     first = None
     for days in (265, 2515):
-        plant = simulate(seed=1, days=days)
+        plant = simulate(seed=1, steady=True, days=days)
         tests = plant.tests()
         x = tests[list(plant.inputs)].select_dtypes("number")
         data = x, tests["ucs_mpa"].to_numpy(), tests["sample_key"]

@@ -53,7 +53,9 @@ def build(folder, days):
     """A plant with a champion, held rows and an alarm, whose history ends today."""
     if not folder.exists():
         start = date.today() - timedelta(days=days - 1)
-        plant = simulate(5, days=days, start=start, losses=[Loss(0.25, days - 25)], slips=6)
+        plant = simulate(
+            5, steady=True, days=days, start=start, losses=[Loss(0.25, days - 25)], slips=6
+        )
         made = Monitored.made_from(folder, plant.csv(days - 30))
         made.retrain()
         made.ingest(plant.csv(days - 2))

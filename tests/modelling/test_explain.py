@@ -23,7 +23,7 @@ def test_the_parts_add_up_to_what_is_served(recipe):
 
 
 def test_they_add_up_with_many_inputs_and_at_an_earlier_level():
-    plant = simulate(0, days=90, losses=[Loss(0.2, 60)])
+    plant = simulate(0, steady=True, days=90, losses=[Loss(0.2, 60)])
     model = champion_of(plant.tests(), plant.inputs, level_changes=[plant.date_of(60).date()])
     found = assert_adds_up(model, plant.tests().head(4))
     assert (found.shap_mpa["cast_date"] > 0).all()

@@ -15,7 +15,7 @@ def trained(tests, **options):
 
 
 def test_a_loss_that_a_refresh_has_absorbed_stays_in_the_steady_errors():
-    plant = simulate(3, days=130, ages_days=(7,), losses=[Loss(0.2, 50)])
+    plant = simulate(3, steady=True, days=130, ages_days=(7,), losses=[Loss(0.2, 50)])
     tests = broken_tests(timed_values(plant), plant.inputs)
     first, second = tests[:160], tests[160:]
     scored = first.assign(**score(trained(first[:100]), first, pd.DataFrame()))
@@ -29,7 +29,7 @@ def test_a_loss_that_a_refresh_has_absorbed_stays_in_the_steady_errors():
 
 
 def test_a_model_trained_on_a_few_weeks_raises_no_false_alarm_in_months():
-    plant = simulate(5, days=200)
+    plant = simulate(5, steady=True, days=200)
     values = timed_values(plant)
     history = Replay.of(values[values["state"] == "measured"], SETTINGS)
     history.retrain(plant.date_of(18).date())

@@ -25,7 +25,9 @@ BY_QA = {"who": "QA", "reason": "Simulated review"}
 
 
 def main(folder):
-    plant = simulate(8, days=75, samples_per_day=1, specimens=2, losses=[Loss(0.35, 55)], slips=3)
+    plant = simulate(
+        8, steady=True, days=75, samples_per_day=1, specimens=2, losses=[Loss(0.35, 55)], slips=3
+    )
     made = Monitored.made_from(folder, plant.csv(44))
     # One stored model of each kind. Each waits for approval, so each is gated as a first.
     for recipes in (["woa-xgboost"], ["rfe-gwo-gb"], ["lightgbm"], ["rf"], ["cnn"], ["curve"]):

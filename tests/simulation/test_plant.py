@@ -21,7 +21,7 @@ def test_every_law_gains_with_binder_solids_and_age(seed, column, rising):
 
 
 def test_tests_scatter_about_the_law_as_stated():
-    plant = simulate(1, days=700, pour_scatter=0.06)
+    plant = simulate(1, days=700, steady=True)
     tests = plant.tests()
     errors = np.log(tests["ucs_mpa"] / plant.law.strength_mpa(tests))
     assert errors.std() == pytest.approx(plant.test_scatter, rel=0.06)
@@ -29,8 +29,8 @@ def test_tests_scatter_about_the_law_as_stated():
 
 
 def test_a_weak_lot_changes_only_its_own_samples():
-    sound = simulate(2, days=90).tests()
-    weak = simulate(2, days=90, losses=[Loss(0.2, from_day=30, until_day=55)]).tests()
+    sound = simulate(2, days=90, steady=True).tests()
+    weak = simulate(2, days=90, steady=True, losses=[Loss(0.2, from_day=30, until_day=55)]).tests()
     ratio = (weak["ucs_mpa"] / sound["ucs_mpa"]).round(1)
     [lot] = weak.loc[ratio == 0.8, "binder_lot"].unique()
     assert (ratio == np.where(weak["binder_lot"] == lot, 0.8, 1)).all()
@@ -53,3 +53,37 @@ def test_a_result_exists_from_its_test_date():
 def test_each_slip_spoils_one_row():
     clean, slipped = simulate(0, days=60).values, simulate(0, days=60, slips=5).values
     assert len(clean.compare(slipped)) == 5
+
+
+def test_a_working_plant_fills_each_stope_with_a_plug_and_then_a_weaker_main_pour():
+    samples = simulate(5).values.drop_duplicates("sample_id")
+    assert samples["cast_date"].diff().dt.days.max() > 3
+    for _, stope in list(samples.groupby("stope"))[:-1]:
+        plug, main = (stope[stope["pour_type"] == kind] for kind in ("plug", "main"))
+        assert plug["cast_date"].max() < main["cast_date"].min()
+        assert plug["target_mpa"].min() > main["target_mpa"].max()
+    assert (samples.groupby("pour_id")[["dry_tonnes", "volume_m3"]].nunique() == 1).all(axis=None)
+
+
+def test_a_working_lab_breaks_some_specimens_a_day_or_two_off():
+    values = simulate(5).values
+    assert ((values["test_date"] - values["cast_date"]).dt.days == values["age_days"]).all()
+    off_days = (values["age_days"] - values["planned_age_days"]).abs()
+    assert off_days.max() == 2
+    assert 0.15 < (off_days > 0).mean() < 0.35
+
+
+def test_the_pours_of_a_working_plant_scatter_about_its_level_as_stated():
+    plant = simulate(6, days=1500)
+    tests = plant.tests().query("planned_age_days == 28")
+    level = plant.level[(tests["cast_date"] - plant.first_day).dt.days]
+    error = np.log(tests["ucs_mpa"] / plant.law.strength_mpa(tests)) - level
+    first, second = (error.groupby(tests["pour_id"]).nth(i) for i in (0, 1))
+    shared = np.cov(first.reindex(second.index - 2), second)[0, 1]
+    assert np.sqrt(shared) == pytest.approx(np.hypot(plant.scatter.pour, plant.scatter.lot), 0.1)
+
+
+def test_a_fault_leaves_a_working_plant_as_it_was_until_then():
+    sound, weak = (simulate(7, losses=losses) for losses in ([], [Loss(0.2, 200)]))
+    assert sound.csv(199) == weak.csv(199)
+    assert np.exp(weak.level - sound.level)[200:] == pytest.approx(0.8)

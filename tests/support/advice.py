@@ -22,7 +22,7 @@ def fitted(tests, inputs, recipe="curve"):
 @cache
 def plant():
     """A plant, its values with sample keys, and a model of what was known by day 100."""
-    simulated = simulate(4, days=200)
+    simulated = simulate(4, steady=True, days=200)
     values = simulated.values.assign(sample_key=simulated.values["sample_id"])
     return simulated, values, fitted(simulated.tests(100), simulated.inputs)
 

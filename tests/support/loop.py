@@ -9,7 +9,7 @@ CURVE_ONLY = {"recipes": ["curve"]}
 
 class Plant:
     def __init__(self, cli, folder, training=CURVE_ONLY):
-        self.cli, self.folder, self.simulated = cli, folder, simulate(3, days=70)
+        self.cli, self.folder, self.simulated = cli, folder, simulate(3, steady=True, days=70)
         if not (folder / "site.toml").exists():
             self("init", "--from", self.workbook(40), "--simulated")
             configure(folder, training=training)

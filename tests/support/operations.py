@@ -14,7 +14,7 @@ from stopewatch.simulation.plant import simulate
 from stopewatch.system.files import write_whole
 from stopewatch.warehouse import results, runs
 
-PLANT = simulate(11, days=90, samples_per_day=1)
+PLANT = simulate(11, steady=True, days=90, samples_per_day=1)
 # The last minute of a leap day, so that no test is interrupted by the night.
 NEVER = "59 23 29 2 *"
 

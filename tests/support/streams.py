@@ -24,7 +24,7 @@ def timed_values(plant):
 
 def stream(seed, *, days=130, bias=1.0, stated=1.0, **options):
     """Return a plant and its tests, scored by its law times `bias` and scatter times `stated`."""
-    plant = simulate(seed, days=days, **options)
+    plant = simulate(seed, steady=True, days=days, **options)
     tests = broken_tests(timed_values(plant), plant.inputs)
     predicted_mpa, scatter = bias * plant.law.strength_mpa(tests), stated * plant.test_scatter
     return plant, tests.assign(

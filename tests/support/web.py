@@ -26,7 +26,7 @@ DAYS = 90
 def make_plant(folder):
     """A dated site with two models, an open alarm, held rows and breaks that are due."""
     start = date.today() - timedelta(days=DAYS - 1)
-    plant = simulate(1, days=DAYS, start=start, losses=[Loss(0.3, 60)], slips=3)
+    plant = simulate(1, steady=True, days=DAYS, start=start, losses=[Loss(0.3, 60)], slips=3)
     made = Monitored.made_from(folder, plant.csv(45))
     assert made.retrain() == "first"
     made.ingest(plant.csv(55))

@@ -1,57 +1,72 @@
 """A simulated paste plant and its lab, for the demo, the tests and the benchmarks.
 
-Faults draw no random numbers from the plant's own stream, so one seed with and without a fault
-gives the same samples but for the fault.
+One seed with and without a fault gives the same samples but for the fault.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from stopewatch.domain.record.samples import combine_specimens
-from stopewatch.simulation.laws import OXIDES, USUAL_BINDER_PCT, USUAL_SOLIDS_PCT, Floats, Law
+from stopewatch.simulation.faults import Loss, Shift, deliveries
+from stopewatch.simulation.laws import OXIDES, Floats, Law
+from stopewatch.simulation.schedule import steady_samples, wandering, working_samples
+
+__all__ = ["COLUMNS", "INPUTS", "Loss", "Scatter", "Shift", "Simulated", "simulate"]
 
 INPUTS = ("age_days", "binder_pct", "solids_pct", *OXIDES)
 COLUMNS = (
     *("sample_id", "specimen_id", "pour_id", "stope", "binder_lot", "operator"),
     *("cast_date", "test_date", *INPUTS, "slump_mm", "target_mpa", "ucs_mpa"),
 )
-# Bulk fill, the usual mix, and plugs or sill mats.
-DOSES_PCT = (USUAL_BINDER_PCT - 1.5, USUAL_BINDER_PCT, USUAL_BINDER_PCT + 2)
-OPERATORS = ("Shift A", "Shift B", "Shift C", "Shift D")
-LOT_DAYS = 21
-POURS_PER_STOPE = 6
-WANDER_DAYS = 30
+WORKING_COLUMNS = (*COLUMNS, "planned_age_days", "pour_type", "volume_m3", "dry_tonnes")
+STEADY_LOT_DAYS = 21
+# How often a break is made so many days early or late.
+DAYS_OFF = {-2: 0.02, -1: 0.06, 0: 0.76, 1: 0.1, 2: 0.06}
+WILD_SHARE = 0.01
 
 
 @dataclass(frozen=True)
-class Loss:
-    """Samples cast from `from_day` are weaker by `fraction`; a negative one is a gain.
+class Scatter:
+    """Standard deviations of log strength, by what shares each."""
 
-    A step comes with a new binder lot, which lasts as long as the loss.
-    """
+    specimen: float
+    test: float
+    sample: float
+    pour: float = 0.0
+    lot: float = 0.0
+    wander: float = 0.0
+    season: float = 0.0
+    memory_days: float = 30.0
 
-    fraction: float
-    from_day: int
-    ramp_days: int = 0
-    until_day: int | None = None
+    @classmethod
+    def draw(cls, seed: int, roughness: float) -> Self:
+        """Take from 0.6 to 1.4 times the sizes in a real site's 17 months of concrete tests.
 
-    def on(self, day: Floats) -> Floats:
-        reached = np.clip((day - self.from_day) / self.ramp_days, 0, 1) if self.ramp_days else 1
-        ended = day >= (np.inf if self.until_day is None else self.until_day)
-        return np.where((day >= self.from_day) & ~ended, self.fraction * reached, 0.0)
+        Those are 0.07 between tests, 0.14 between pours, and 0.08 with a memory of two months.
+        The record names no lots and is too short to show seasons, so each gets a part of these.
+        """
+        rng = np.random.default_rng([seed, 3])
+        *factors, memory = np.exp(rng.uniform(np.log(0.6), np.log(1.4), 4))
+        tests, pours, slow = roughness * np.array([0.07, 0.14, 0.08]) * factors
+        lot_share, season_share = rng.uniform(0.05, 0.25, 2)
+        return cls(
+            specimen=0.05,
+            test=tests * np.sqrt(0.3),
+            sample=tests * np.sqrt(0.55),
+            pour=pours * np.sqrt(1 - lot_share),
+            lot=pours * np.sqrt(lot_share),
+            wander=slow * np.sqrt(1 - season_share),
+            season=slow * np.sqrt(season_share),
+            memory_days=60 * memory,
+        )
 
 
-@dataclass(frozen=True)
-class Shift:
-    """From `from_day` an input moves: an oxide by standard deviations, others in their own unit."""
-
-    column: str
-    by: float
-    from_day: int
+STEADY = Scatter(specimen=0.05, test=np.sqrt(1 - 0.95**2) * 0.1, sample=0.95 * 0.1)
 
 
 @dataclass(frozen=True)
@@ -63,8 +78,12 @@ class Simulated:
     law: Law
     first_day: pd.Timestamp
     last_day: pd.Timestamp
+    scatter: Scatter
     # Standard deviation of the logarithm of one test about the law.
     test_scatter: float
+    # By day, the log of 28-day strength over the law's: wander, season and losses.
+    level: Floats
+    columns: tuple[str, ...]
     inputs: tuple[str, ...] = INPUTS
 
     def date_of(self, day: int) -> pd.Timestamp:
@@ -82,7 +101,7 @@ class Simulated:
     def csv(self, day: int | None = None) -> bytes:
         """Return the records as a file with canonical headers, by the evening of `day` if given."""
         values = self.values if day is None else self.until(day)
-        return str(values[list(COLUMNS)].to_csv(index=False)).encode()
+        return str(values[list(self.columns)].to_csv(index=False)).encode()
 
 
 def simulate(
@@ -93,110 +112,88 @@ def simulate(
     ages_days: Sequence[int] = (7, 28),
     specimens: int = 3,
     start: date = date(2024, 1, 1),
-    scatter: float = 0.10,
-    specimen_scatter: float = 0.05,
-    pour_scatter: float = 0.0,
-    wander: float = 0.0,
-    analysis_days: int = 0,
+    steady: bool = False,
+    roughness: float = 1.0,
     losses: Sequence[Loss] = (),
     shifts: Sequence[Shift] = (),
     slips: int = 0,
 ) -> Simulated:
-    """Run a plant for some days.
+    """Run a working plant for some days. `roughness` multiplies its scatter.
 
-    Scatters are standard deviations of log strength: between samples (mostly shared by a sample's
-    ages), between specimens, between pours, and of a level that wanders over about a month. With
-    `analysis_days`, one XRF analysis stands for all the samples of so many days.
+    A `steady` plant instead pours daily and breaks on time, and its samples share no scatter.
     """
     rng = np.random.default_rng([seed, 1])
     law, first_day = Law.draw(seed), pd.Timestamp(start)
-    samples = _samples(rng, law, days, samples_per_day, analysis_days)
+    scatter = STEADY if steady else Scatter.draw(seed, roughness)
+    samples = (steady_samples if steady else working_samples)(rng, law, days, samples_per_day)
     day = samples["day"].to_numpy()
     for shift in shifts:
         unit = OXIDES[shift.column][1] if shift.column in OXIDES else 1
         samples[shift.column] += shift.by * unit * (day >= shift.from_day)
-    samples = samples.round({"slump_mm": 0, "solids_pct": 1, **dict.fromkeys(OXIDES, 2)})
-    samples["binder_pct"] = samples["binder_pct"].round(2)
-    samples["binder_lot"] = _lots(day, losses)
+    samples = samples.round(
+        {"slump_mm": 0, "solids_pct": 1, "binder_pct": 2, **dict.fromkeys(OXIDES, 2)}
+    )
     samples["cast_date"] = first_day + pd.to_timedelta(day, unit="D")
 
-    pour = pd.factorize(samples["pour_id"])[0]
-    shared = (
-        0.95 * scatter * rng.normal(size=len(samples))
-        + pour_scatter * rng.normal(size=len(samples))[pour]
-        + wander * _wandering(rng, days)[day]
-    )
-    samples["factor"] = np.exp(shared) * np.prod([1 - loss.on(day) for loss in losses], axis=0)
+    own = scatter.sample * rng.normal(size=len(samples))
+    pour = scatter.pour * rng.normal(size=len(samples))[pd.factorize(samples["pour_id"])[0]]
+    level = scatter.wander * wandering(rng, days, scatter.memory_days)
+    for loss in losses:
+        level += np.log1p(-loss.on(np.arange(float(days))))
+    samples["binder_lot"], lot, season = _lots_and_seasons(seed, days, day, losses, scatter)
+    samples["shared"] = own + pour + lot + level[day]
 
     tests = samples.merge(pd.DataFrame({"age_days": np.array(ages_days, float)}), how="cross")
-    own = np.sqrt(1 - 0.95**2) * scatter * rng.normal(size=len(tests))
-    tests["ucs_mpa"] = law.strength_mpa(tests) * tests["factor"] * np.exp(own)
+    if not steady:
+        off_days = rng.choice(list(DAYS_OFF), len(tests), p=list(DAYS_OFF.values()))
+        tests["planned_age_days"] = tests["age_days"]
+        tests["age_days"] += np.where(tests["age_days"] >= 7, off_days, 0)
+    # Cold slows the early gain of strength more than the late.
+    weather = season[tests["day"]] * (28 / tests["age_days"]) ** 0.2
+    error = tests["shared"] + weather + scatter.test * rng.normal(size=len(tests))
+    tests["ucs_mpa"] = law.strength_mpa(tests) * np.exp(error)
     tests["test_date"] = tests["cast_date"] + pd.to_timedelta(tests["age_days"], unit="D")
 
-    values = tests.loc[tests.index.repeat(specimens)].reset_index(drop=True)
-    number = values.groupby("sample_id").cumcount() + 1
-    values["specimen_id"] = values["sample_id"] + "-" + number.astype("str")
-    strength = values["ucs_mpa"] * np.exp(specimen_scatter * rng.normal(size=len(values)))
-    values = values[list(COLUMNS)].assign(
-        ucs_mpa=strength.round(3),
-        source_sheet="simulated",
-        source_row=values.index + 2,
-        source_column="ucs_mpa",
+    columns = COLUMNS if steady else WORKING_COLUMNS
+    values = _specimens(rng, tests, specimens, scatter, 0 if steady else WILD_SHARE)
+    values = values[list(columns)].assign(
+        source_sheet="simulated", source_row=values.index + 2, source_column="ucs_mpa"
     )
     last_day = first_day + pd.Timedelta(days=days - 1)
     recorded = _with_slips(_known_on(values, last_day), slips, np.random.default_rng([seed, 2]))
-    parts = [scatter, pour_scatter, wander, specimen_scatter / np.sqrt(specimens)]
-    test_scatter = float(np.linalg.norm(parts))
-    return Simulated(recorded, values["ucs_mpa"], law, first_day, last_day, test_scatter)
+    shared = [scatter.sample, scatter.pour, scatter.lot, scatter.wander, scatter.season]
+    total = float(np.linalg.norm([*shared, scatter.test, scatter.specimen / np.sqrt(specimens)]))
+    truth = values["ucs_mpa"], law, first_day, last_day, scatter, total, level + season
+    return Simulated(recorded, *truth, columns)
 
 
-def _samples(
-    rng: np.random.Generator, law: Law, days: int, per_day: float, analysis_days: int
+def _lots_and_seasons(
+    seed: int, days: int, day: Floats, losses: Sequence[Loss], scatter: Scatter
+) -> tuple[list[str], Floats, Floats]:
+    """Return each sample's lot and that lot's effect, and the season's effect on each day."""
+    rng = np.random.default_rng([seed, 4])
+    phase, effect_by_day = rng.uniform(0, 2 * np.pi), scatter.lot * rng.normal(size=days)
+    if scatter.lot:
+        delivered = deliveries([0, *rng.integers(10, 36, days).cumsum()], losses, longest_days=20)
+    else:
+        delivered = deliveries(range(0, days, STEADY_LOT_DAYS), losses, longest_days=np.inf)
+    number = np.searchsorted(delivered, day, side="right")
+    season = np.sqrt(2) * scatter.season * np.sin(2 * np.pi * np.arange(days) / 365.25 + phase)
+    return [f"LOT-{i:03d}" for i in number], effect_by_day[np.take(delivered, number - 1)], season
+
+
+def _specimens(
+    rng: np.random.Generator, tests: pd.DataFrame, count: int, scatter: Scatter, wild_share: float
 ) -> pd.DataFrame:
-    """One pour a day, each with one of the plant's three doses, batched imperfectly."""
-    n = int(days * per_day)
-    day = (np.arange(n) / per_day).astype(int)
-    pour = pd.factorize(day)[0]
-    dose_pct = rng.choice(DOSES_PCT, size=n, p=(0.35, 0.45, 0.2))[pour]
-    solids_pct = USUAL_SOLIDS_PCT + rng.normal(0, 1.3, n)
-    analysis = day // analysis_days if analysis_days else np.arange(n)
-    planned = {"binder_pct": dose_pct, "solids_pct": USUAL_SOLIDS_PCT, "age_days": 28}
-    return pd.DataFrame(
-        {
-            "day": day,
-            "sample_id": [f"S{i + 1:05d}" for i in range(n)],
-            "pour_id": [f"P{i + 1:04d}" for i in pour],
-            "stope": [f"ST-{101 + i // POURS_PER_STOPE}" for i in pour],
-            "operator": rng.choice(OPERATORS, size=n),
-            "binder_pct": dose_pct + rng.normal(0, 0.3, n),
-            "solids_pct": solids_pct,
-            **{
-                name: rng.normal(mean, sd, max(n, days))[analysis]
-                for name, (mean, sd) in OXIDES.items()
-            },
-            "slump_mm": 200 - 12 * (solids_pct - USUAL_SOLIDS_PCT) + rng.normal(0, 8, n),
-            "target_mpa": (0.75 * law.strength_mpa(pd.DataFrame(planned))).round(2),
-        }
+    values = tests.loc[tests.index.repeat(count)].reset_index(drop=True)
+    number, n = values.groupby("sample_id").cumcount() + 1, len(values)
+    error = scatter.specimen * rng.normal(size=n)
+    # Most wild specimens are low: cracked in the mould, or capped askew.
+    wild = rng.uniform(0.25, 0.7, n) * rng.choice([-1, 1], n, p=[0.75, 0.25])
+    return values.assign(
+        specimen_id=values["sample_id"] + "-" + number.astype("str"),
+        ucs_mpa=(values["ucs_mpa"] * np.exp(error + wild * (rng.random(n) < wild_share))).round(3),
     )
-
-
-def _lots(day: Floats, losses: Sequence[Loss]) -> list[str]:
-    deliveries = set(range(0, int(day.max(initial=0)) + 1, LOT_DAYS))
-    for loss in losses:
-        if not loss.ramp_days:
-            end = np.inf if loss.until_day is None else loss.until_day
-            deliveries = {d for d in deliveries if not loss.from_day < d < end}
-            deliveries |= {loss.from_day, loss.until_day or 0}
-    return [f"LOT-{i:03d}" for i in np.searchsorted(sorted(deliveries), day, side="right")]
-
-
-def _wandering(rng: np.random.Generator, days: int) -> Floats:
-    """A level with standard deviation 1 that forgets itself over WANDER_DAYS."""
-    memory = np.exp(-1 / WANDER_DAYS)
-    level = rng.normal(size=days)
-    for i in range(1, days):
-        level[i] = memory * level[i - 1] + np.sqrt(1 - memory**2) * level[i]
-    return level
 
 
 def _known_on(values: pd.DataFrame, today: pd.Timestamp) -> pd.DataFrame:

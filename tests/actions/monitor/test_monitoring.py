@@ -18,7 +18,7 @@ from stopewatch.simulation.plant import COLUMNS, Loss, Shift, simulate
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage.rows import fetch
 
-PLANT = simulate(11, days=130, losses=[Loss(0.25, 70)])
+PLANT = simulate(11, steady=True, days=130, losses=[Loss(0.25, 70)])
 MIXES = PLANT.tests().tail(40).drop(columns="cast_date")
 QA = ("--by", "Ana", "--reason", "Checked the silo")
 
@@ -99,7 +99,7 @@ def test_old_records_are_ok_until_the_lab_falls_silent_and_nothing_is_rebuilt(tr
 
 
 def test_a_planned_dose_is_a_watch_until_qa_accepts_it(trained, cli):
-    richer = simulate(11, days=130, shifts=[Shift("binder_pct", 3, 61)])
+    richer = simulate(11, steady=True, days=130, shifts=[Shift("binder_pct", 3, 61)])
     trained.ingest(richer.csv(120))
     found = trained.monitor()
     assert (found.status, found.alarms) == ("watch", [])
@@ -162,7 +162,9 @@ def test_rejecting_the_values_behind_an_alarm_ends_the_lowering(alarmed):
 
 
 def test_specimens_too_soft_to_test_count_as_a_loss(trained):
-    values = simulate(11, days=130).until(70)[list(COLUMNS)].astype({"ucs_mpa": object})
+    values = (
+        simulate(11, steady=True, days=130).until(70)[list(COLUMNS)].astype({"ucs_mpa": object})
+    )
     values.loc[values["test_date"].between(*map(PLANT.date_of, (67, 70))), "ucs_mpa"] = "too soft"
     # The lab's own columns must not be mistaken for the chart's.
     trained.ingest(csv(values.assign(loss="none", scatter="low", time="10:30")))
@@ -170,7 +172,7 @@ def test_specimens_too_soft_to_test_count_as_a_loss(trained):
 
 
 def test_an_undated_file_rings_for_being_weak_and_not_for_being_sorted(tmp_path):
-    values = simulate(12, days=150, specimens=1).values.dropna(subset="ucs_mpa")
+    values = simulate(12, steady=True, days=150, specimens=1).values.dropna(subset="ucs_mpa")
     mixes = values[["age_days", "binder_pct", "solids_pct", "ucs_mpa"]]
     made = Monitored.made_from(tmp_path, csv(mixes[:240]))
     made.retrain()

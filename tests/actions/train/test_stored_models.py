@@ -19,7 +19,9 @@ BY_QA = {"who": "QA", "reason": "A trial"}
 @pytest.fixture(scope="module")
 def learned(tmp_path_factory):
     """Model 1 is from before a loss, and model 2 has learned it."""
-    plant = simulate(8, days=85, samples_per_day=1, specimens=2, losses=[Loss(0.35, 55)])
+    plant = simulate(
+        8, steady=True, days=85, samples_per_day=1, specimens=2, losses=[Loss(0.35, 55)]
+    )
     made = Monitored.made_from(tmp_path_factory.mktemp("learned"), plant.csv(44))
     made.retrain()
     made.ingest(plant.csv())

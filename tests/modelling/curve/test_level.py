@@ -17,7 +17,7 @@ def level_of(model, plant, rows):
 
 @pytest.mark.parametrize("recipe", ["curve", "lightgbm"])
 def test_a_declared_change_is_followed_at_once_however_long_the_history(recipe):
-    plant = simulate(1, days=720, losses=[Loss(0.25, 700)])
+    plant = simulate(1, steady=True, days=720, losses=[Loss(0.25, 700)])
     tests, training = plant.tests(), Training(recipes=(recipe,))
     model = champion_of(tests, plant.inputs, training, level_changes=[plant.date_of(700).date()])
     early = tests[tests["cast_date"] < plant.date_of(300)]
@@ -26,7 +26,7 @@ def test_a_declared_change_is_followed_at_once_however_long_the_history(recipe):
 
 
 def test_results_without_a_date_belong_before_a_declared_change():
-    plant = simulate(1, days=80, losses=[Loss(0.25, 60)])
+    plant = simulate(1, steady=True, days=80, losses=[Loss(0.25, 60)])
     tests, change = plant.tests(), plant.date_of(60)
     tests["cast_date"] = tests["cast_date"].where(tests["cast_date"] >= change)
     model = champion_of(tests, plant.inputs, level_changes=[change.date()])
@@ -34,7 +34,10 @@ def test_results_without_a_date_belong_before_a_declared_change():
 
 
 def test_the_gate_lets_the_new_level_through():
-    plant, training = simulate(2, days=220, losses=[Loss(0.25, 200)]), Training(recipes=("curve",))
+    plant, training = (
+        simulate(2, steady=True, days=220, losses=[Loss(0.25, 200)]),
+        Training(recipes=("curve",)),
+    )
     champion = champion_of(plant.tests(200), plant.inputs)
     changes = [plant.date_of(200).date()]
     tournament = hold_tournament(plant.tests(), plant.inputs, training, level_changes=changes)
@@ -44,13 +47,13 @@ def test_the_gate_lets_the_new_level_through():
 
 
 def test_an_undeclared_loss_is_not_absorbed_before_monitoring_can_see_it():
-    plant = simulate(3, days=360, losses=[Loss(0.15, 300, ramp_days=90)])
+    plant = simulate(3, steady=True, days=360, losses=[Loss(0.15, 300, ramp_days=90)])
     model = champion_of(plant.tests(), plant.inputs)
     assert level_of(model, plant, plant.tests().drop(columns="cast_date")) > 0.96
 
 
 def test_years_of_results_still_give_the_law():
-    plant = simulate(4, days=1500)
+    plant = simulate(4, steady=True, days=1500)
     model, rows = champion_of(plant.tests(), plant.inputs), plant.tests().drop(columns="cast_date")
     assert rms(model.mean_mpa(rows) / plant.law.strength_mpa(rows) - 1) < 0.03
     assert len(model.to_bytes()) < 400_000

@@ -16,7 +16,7 @@ from stopewatch.reports.advice.wording import chance
 from stopewatch.simulation.laws import OXIDES
 from stopewatch.simulation.plant import Loss, simulate
 
-PLANT = simulate(2, days=100, losses=[Loss(0.3, 70)])
+PLANT = simulate(2, steady=True, days=100, losses=[Loss(0.3, 70)])
 TARGET_MPA = round(0.8 * PLANT.law.usual_mpa, 2)
 MIX = ("--set", "binder_pct=6", "--set", "solids_pct=75")
 

@@ -18,7 +18,7 @@ WEAK_LOT = Loss(0.2, from_day=340)
 
 def plant(seed: int = 0) -> Simulated:
     start = date.today() - timedelta(days=DAYS - 1)
-    return simulate(seed, days=DAYS, start=start, losses=[WEAK_LOT], slips=4)
+    return simulate(seed, steady=True, days=DAYS, start=start, losses=[WEAK_LOT], slips=4)
 
 
 def make_site(folder: Path, simulated: Simulated) -> Site:
