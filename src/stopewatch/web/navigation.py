@@ -32,6 +32,7 @@ SECTIONS = {
         Link("Reports", "/reports"),
         Link("Runs", "/runs"),
         Link("Audit trail", "/audit"),
+        Link("Settings", "/settings", "qa"),
         Link("Accounts", "/accounts", "qa"),
     ],
 }

@@ -4,6 +4,7 @@ from collections.abc import Mapping, MutableMapping
 from typing import Any
 
 import tomlkit
+from pydantic import ValidationError
 
 from stopewatch import warehouse
 from stopewatch.domain.settings import Settings, parse_settings
@@ -41,6 +42,24 @@ def change_settings(site: Site, changes: Mapping[Key, Any], *, who: str, reason:
     return Site(site.root, after)
 
 
+def problems(settings: Settings, changes: Mapping[Key, Any]) -> dict[Key, str]:
+    """Say, for each key at fault, why these changes could not be made."""
+    given = settings.model_dump(mode="json", exclude_unset=True)
+    for key, value in changes.items():
+        _put(given, key, value)
+    try:
+        Settings.model_validate(given)
+    except ValidationError as error:
+        return {
+            key: _in_plain_words(problem["msg"])
+            for problem in error.errors()
+            for key in changes
+            # A rule across several settings names only the table that holds them.
+            if all(ours == theirs for ours, theirs in zip(key, problem["loc"], strict=False))
+        }
+    return {}
+
+
 def value_at(settings: Settings, key: Key) -> Any:
     """Return a setting as plain data, or None where it is unset."""
     found: Any = settings.model_dump(mode="json", include={key[0]}, exclude_none=True)
@@ -63,6 +82,11 @@ def _put(table: MutableMapping[str, Any], key: Key, value: Any) -> None:
         table[name].update(value)
     else:
         table[name] = value
+
+
+def _in_plain_words(message: str) -> str:
+    message = message.removeprefix("Value error, ").replace("Input should be", "This must be")
+    return f"{message[0].upper()}{message[1:]}."
 
 
 def _shown(value: Any) -> str:

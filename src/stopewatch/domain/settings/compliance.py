@@ -42,7 +42,7 @@ class Compliance(Section):
     @model_validator(mode="after")
     def _has_a_mean_above_its_floor(self) -> Self:
         if self.mean_of_tests == 1 and self.floor_pct < 100:
-            raise ValueError("a floor under the target needs a mean_of_tests of 2 or more")
+            raise ValueError("a floor under the target needs a moving mean of 2 or more tests")
         return self
 
     @property

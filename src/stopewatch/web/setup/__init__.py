@@ -1,0 +1,1 @@
+"""Setting up a new site, and changing its settings."""
