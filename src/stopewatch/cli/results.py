@@ -43,11 +43,14 @@ def ingest(folder: Path, paths: tuple[Path, ...], who: str) -> Reply:
 @click.option("--out", required=True, type=FILE, help="A .csv or .xlsx file to write.")
 @click.option("--undeclared", is_flag=True, help="Add the columns that site.toml does not name.")
 def export(folder: Path, out: Path, undeclared: bool) -> Reply:
-    """Write the accepted results, one row per strength value."""
+    """Write the accepted results, one row per specimen, with those too soft to test."""
     from stopewatch.actions.ingest import results
 
-    count = results.export(open_site(folder), out, undeclared=undeclared)
-    return Reply(f"Wrote {count:,} results to {out}.", {"results": count, "out": out})
+    states = results.export(open_site(folder), out, undeclared=undeclared)["state"]
+    count, soft = int((states == "measured").sum()), int((states == "too_soft").sum())
+    also = f" and {soft:,} too soft to test" if soft else ""
+    data = {"results": count, "too_soft": soft, "out": out}
+    return Reply(f"Wrote {count:,} results{also} to {out}.", data)
 
 
 @command()

@@ -2,13 +2,14 @@
 
 from datetime import date, datetime
 
-from stopewatch.domain.search import ResultFilter
+from stopewatch.domain.search import NAMED, ResultFilter
 from stopewatch.warehouse.storage.connection import Db
 from stopewatch.warehouse.storage.rows import Row, fetch, fetch_one, scalar
 
 SHOWN = {
-    "results": "status = 'accepted' AND state != 'pending'",
+    "results": "status = 'accepted' AND state IN ('measured', 'too_soft')",
     "pending": "status = 'accepted' AND state = 'pending'",
+    "missed": "status = 'accepted' AND state IN ('lost', 'cancelled')",
     "held": "status = 'held'",
     "rejected": "status = 'rejected'",
 }
@@ -24,16 +25,17 @@ def _where(search: ResultFilter) -> tuple[str, list[object]]:
         "cast_date >= ?": search.cast_from,
         "cast_date <= ?": search.cast_to,
         "age_days = ?": search.age_days,
+        **{f"lower({name}) = lower(?)": search.names.get(name) for name in NAMED},
     }
     given = {test: value for test, value in tests.items() if value is not None}
-    return " AND ".join([SHOWN[search.shown], *given]), list(given.values())
+    return " AND ".join(["true", *given]), list(given.values())
 
 
 def values(db: Db, search: ResultFilter, *, limit: int, offset: int) -> list[Row]:
     """Return the matches, last broken first."""
     where, parameters = _where(search)
     sql = f"""
-        SELECT value_id FROM current_values WHERE {where}
+        SELECT value_id FROM current_values WHERE {SHOWN[search.shown]} AND {where}
         ORDER BY test_date DESC NULLS LAST, value_id DESC LIMIT ? OFFSET ?
     """
     ids = [row["value_id"] for row in fetch(db, sql, [*parameters, limit, offset])]
@@ -41,9 +43,16 @@ def values(db: Db, search: ResultFilter, *, limit: int, offset: int) -> list[Row
     return [by_id[value_id] for value_id in ids]
 
 
+def match_counts(db: Db, search: ResultFilter) -> Row:
+    """Return how many would match under each choice of what is shown."""
+    where, parameters = _where(search)
+    counts = ", ".join(f"count(*) FILTER ({test}) AS {shown}" for shown, test in SHOWN.items())
+    return fetch(db, f"SELECT {counts} FROM current_values WHERE {where}", parameters)[0]
+
+
 def matching_ids(db: Db, search: ResultFilter) -> list[int]:
     where, parameters = _where(search)
-    sql = f"SELECT value_id FROM current_values WHERE {where}"
+    sql = f"SELECT value_id FROM current_values WHERE {SHOWN[search.shown]} AND {where}"
     return [value_id for (value_id,) in db.execute(sql, parameters).fetchall()]
 
 

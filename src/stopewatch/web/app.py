@@ -17,9 +17,10 @@ from starlette.middleware.sessions import SessionMiddleware
 from stopewatch import web
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.web.access.guard import HEADERS, Guard
+from stopewatch.web.api.schemas import errors
 from stopewatch.web.rendering import templates
 from stopewatch.web.server import Server
-from stopewatch.web.visit import Visit
+from stopewatch.web.visit import Interrupted, Visit
 
 # A route that takes a file sets its own limit.
 MAX_BODY_BYTES = 1_000_000
@@ -46,6 +47,8 @@ def create_app(
         version=version("stopewatch"),
         # FastAPI's own documentation pages load their scripts from the internet.
         openapi_url=None,
+        # A generated client names its functions after these.
+        generate_unique_id_function=lambda route: route.name,
         max_body_size=MAX_BODY_BYTES,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
@@ -77,7 +80,10 @@ def create_app(
         return JSONResponse({"status": "ok" if up else "not ready"}, 200 if up else 503)
 
     for router in routers():
-        app.include_router(router, include_in_schema=router.prefix.startswith("/api"))
+        is_api = router.prefix.startswith("/api")
+        app.include_router(
+            router, include_in_schema=is_api, responses=errors(400, 401, 422, 500, 503)
+        )
     return app
 
 
@@ -112,4 +118,10 @@ def _refuse(request: Request, error: Exception) -> Response:
         visit = Visit.of(request)
     except StopewatchError as unreadable:
         return PlainTextResponse(str(unreadable), 503)
+    if isinstance(error, Interrupted):
+        if status == 401:
+            kept = " What you typed is kept: sign in to go back to it." if error.back else ""
+            visit.form.problem, visit.form.typed = message + kept, {"next": error.back or ""}
+            return visit.page("login.html", status)
+        return visit.page("interrupted.html", status, message=message, back=error.back)
     return visit.page("refused.html", status, message=message, code=status)

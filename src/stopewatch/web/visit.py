@@ -35,6 +35,14 @@ CHANGED = (
 _Found = TypeVar("_Found")
 
 
+class Interrupted(HTTPException):
+    """A form that arrived after its session ended. `back` reopens it with what was typed."""
+
+    def __init__(self, status_code: int, detail: str, back: str | None) -> None:
+        super().__init__(status_code, detail)
+        self.back = back
+
+
 @dataclass
 class Visit:
     request: Request
@@ -157,7 +165,7 @@ def _needs(role: str | None) -> Callable[[Request], AsyncIterator[Visit]]:
     async def admit(request: Request) -> AsyncIterator[Visit]:
         visit = await run_in_threadpool(Visit.of, request)
         if role and not visit.may(role):
-            raise _refusal(visit, role)
+            raise await _refusal(visit, role)
         if not visit.posted:
             yield visit
             return
@@ -170,7 +178,7 @@ def _needs(role: str | None) -> Callable[[Request], AsyncIterator[Visit]]:
     return admit
 
 
-def _refusal(visit: Visit, role: str) -> HTTPException:
+async def _refusal(visit: Visit, role: str) -> HTTPException:
     if visit.account:
         has, needed = accounts.ROLES[visit.account["role"]], accounts.ROLES[role]
         return HTTPException(
@@ -178,7 +186,12 @@ def _refusal(visit: Visit, role: str) -> HTTPException:
         )
     url = visit.request.url
     if visit.posted:
-        return HTTPException(401, "You are signed out, so nothing was saved. Sign in and retry.")
+        back = None
+        if visit.request.headers.get(
+            "content-type"
+        ) == "application/x-www-form-urlencoded" and _reopens(visit.request):
+            back = _refilled(visit.request, await visit.request.form())
+        return Interrupted(401, "You are signed out, so nothing was saved.", back)
     back = f"{url.path}?{url.query}" if url.query else url.path
     return HTTPException(303, headers={"Location": "/login?" + urlencode({"next": back})})
 
@@ -186,11 +199,20 @@ def _refusal(visit: Visit, role: str) -> HTTPException:
 def _check_csrf(request: Request, sent: FormData) -> None:
     token = str(sent.get("csrf", "")).encode()
     if not secrets.compare_digest(token, request.session["csrf"].encode()):
-        raise HTTPException(
-            403,
-            "That form had expired or came from another site, so nothing was saved. "
-            "Go back, reload the page and send it again.",
-        )
+        said = "That form had expired or came from another site, so nothing was saved."
+        raise Interrupted(403, said, _refilled(request, sent) if _reopens(request) else None)
+
+
+def _reopens(request: Request) -> bool:
+    """A route that both shows and takes its form, as the lab's do, fills it in from its address."""
+    return "GET" in request.scope["route"].methods
+
+
+def _refilled(request: Request, sent: FormData) -> str:
+    """Return the form's address with what was typed. The person must still press Save there."""
+    typed = [(name, text) for name, text in sent.multi_items() if isinstance(text, str)]
+    asked = [(name, text) for name, text in request.query_params.items() if name not in sent]
+    return f"{request.url.path}?{urlencode([p for p in asked + typed if p[0] != 'csrf'])}"
 
 
 def _stamp(account: Row) -> str:

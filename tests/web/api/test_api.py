@@ -77,9 +77,41 @@ def test_a_retry_stores_once_a_new_key_stores_again_and_a_reused_key_is_refused(
     assert post(lims, [dict(reversed(ROW.items()))]).json() == {"entry_id": 1, "repeated": True}
     assert post(lims, [ROW | {"ucs_mpa": 0.6}]).status_code == 409
     assert post(lims, [ROW], key="two").status_code == 202
-    assert post(connect(lims, "Other system"), [ROW]).json()["repeated"] is False
+    other = post(connect(lims, "Other system"), [ROW | {"ucs_mpa": 0.6}])
+    assert other.json()["repeated"] is False
     lims.run_ingest()
-    assert results.load_values(lims.site)["ucs_mpa"].tolist() == [0.5] * 3
+    assert results.load_values(lims.site)["ucs_mpa"].tolist() == [0.5, 0.5, 0.6]
+
+
+def test_a_retry_is_known_after_its_token_was_replaced(lims):
+    post(lims, [ROW])
+    accounts.revoke_token(lims.site, "LIMS", who="Quinn")
+    assert post(connect(lims, "LIMS 2027"), [ROW]).json() == {"entry_id": 1, "repeated": True}
+
+
+def test_a_filter_is_honoured_or_refused_and_never_ignored(lims):
+    post(lims, [ROW, ROW | {"sample_id": "L-10", "ucs_mpa": 0.6}])
+    lims.run_ingest()
+    found = lims.get("/api/v1/results?sample_id=l-1").json()
+    assert [row["sample_id"] for row in found["results"]] == ["L-1"]
+    for query, says in [
+        ("results?sample=L-1", "'sample' is not a parameter"),
+        ("results?sample_id=", "Give a name"),
+        ("results?sample_id=L-1&sample_id=L-10", "once"),
+        ("results?cast_from=March", "year-month-day"),
+        ("status?stope=14-1", "It takes none"),
+    ]:
+        answer = lims.get(f"/api/v1/{query}")
+        assert answer.status_code == 400 and says in answer.json()["error"]
+
+
+def test_the_entry_of_an_upload_gives_its_findings_by_row(lims):
+    book = b"Sample ID,Age (d),binder_pct,Cw (%),UCS (MPa)\nA,7,5,74,0.5\nB,7,5,740,0.5\n"
+    intake.receive(lims.site, book, "lab.csv", who="Lee", channel="upload")
+    lims.run_ingest()
+    [finding] = lims.get("/api/v1/entries/1").json()["findings"]
+    wanted = {"index": None, "row": 3, "sample_id": "B", "column": "Cw (%)", "severity": "hold"}
+    assert wanted.items() <= finding.items()
 
 
 def test_each_kind_of_row_ends_as_documented(lims):

@@ -1,12 +1,14 @@
 import math
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from html import unescape
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from starlette.datastructures import QueryParams
-from support.web import Browser, text_of
+from support.web import PASSWORD, PEOPLE, Browser, hidden_fields, text_of
 
 from stopewatch import warehouse
 from stopewatch.actions.ingest import entry, intake, results
@@ -228,3 +230,24 @@ def test_an_upload_that_cannot_be_read_is_refused_with_its_cause(new_site):
     assert "Choose a file" in text_of(lab.send_form("/lab/upload", who="Lee"))
     elsewhere = {"token": "../../site.toml", "name": "a.csv", "who": "Lee"}
     assert lab.send_form("/lab/upload/confirm", "/lab/upload", **elsewhere).status_code == 400
+
+
+@pytest.mark.parametrize("signed_in_again", [False, True])
+def test_typed_figures_survive_an_expired_sign_in(staffed, signed_in_again):
+    lab, login = Browser(staffed, "lab"), {"name": PEOPLE["lab"], "password": PASSWORD}
+    typed = a_break(lab, sample_id="S&1 é", **{"too_soft-2": "on"})
+    del typed["who"]
+    form = lab.hidden(NEW) | typed
+    lab.cookies.clear()
+    if signed_in_again:
+        lab.send_form("/login", **login)
+    stopped = lab.post(NEW, data=form)
+    assert "nothing was saved" in stopped.text
+
+    back = unescape(re.search(r'"(/lab/breaks/new\?[^"]*)"', stopped.text)[1])
+    if not signed_in_again:
+        assert lab.post("/login", data=hidden_fields(stopped) | login | {"next": back}).url.query
+    page = lab.get(back)
+    assert 'value="1.25"' in page.text and 'value="S&amp;1 é"' in page.text
+    assert 'name="too_soft-2" checked' in page.text and not intake.pending_files(lab.site)
+    assert hidden_fields(page)["entry_key"] == form["entry_key"]

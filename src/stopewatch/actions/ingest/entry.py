@@ -49,6 +49,10 @@ class Outcome:
     tests: list[Row] = field(default_factory=list)
     findings: list[Row] = field(default_factory=list)
 
+    @property
+    def is_typed(self) -> bool:
+        return self.file["channel"] in files.ENTRY_CHANNELS
+
 
 @dataclass(frozen=True)
 class _Entry:
@@ -56,6 +60,7 @@ class _Entry:
     key: str
     who: str
     channel: files.Channel
+    other_keys: Sequence[str]
     receipt: Future[Receipt]
 
 
@@ -89,9 +94,20 @@ def checked_file(site: Site, rows: Sequence[Row]) -> bytes:
     return content
 
 
-def submit(site: Site, content: bytes, *, key: str, who: str, channel: files.Channel) -> Receipt:
-    """Return once the entry is on disk. The same key and content are stored only once."""
-    entry = _Entry(content, key, who, channel, Future())
+def submit(
+    site: Site,
+    content: bytes,
+    *,
+    key: str,
+    who: str,
+    channel: files.Channel,
+    other_keys: Sequence[str] = (),
+) -> Receipt:
+    """Return once the entry is on disk. The same key and content are stored only once.
+
+    So is the same content under one of `other_keys`, which are free to hold something else.
+    """
+    entry = _Entry(content, key, who, channel, other_keys, Future())
     _waiting.setdefault(site.database, SimpleQueue()).put(entry)
     _writer.submit(_store_waiting, site.database)
     return entry.receipt.result()
@@ -101,8 +117,10 @@ def outcome(site: Site, file_id: int) -> Outcome | None:
     """Return a file's state and, for an entry, its results against what was expected."""
     with warehouse.reading(site.database) as db:
         file = files.get(db, file_id)
-        if file is None or file["channel"] not in files.ENTRY_CHANNELS:
-            return Outcome(file) if file else None
+        if file is None:
+            return None
+        if file["channel"] not in files.ENTRY_CHANNELS:
+            return Outcome(file, findings=review.findings_in_file(db, file_id))
         value_ids = search.values_from(db, file_id)
         # A form sends whole rows. The API's may be completed from their sample only at intake.
         unread = file["state"] == "pending" and file["channel"] == "form"
@@ -152,9 +170,13 @@ def _store_waiting(database: Path) -> None:
 
 
 def _store(db: Db, entry: _Entry) -> Receipt | Exception:
-    if earlier := search.file_with_key(db, entry.key):
-        same = earlier["sha256"] == hashlib.sha256(entry.content).hexdigest()
-        return Receipt(earlier["file_id"], True) if same else KeyReused(earlier["file_id"])
+    sha256 = hashlib.sha256(entry.content).hexdigest()
+    for key in (entry.key, *entry.other_keys):
+        earlier = search.file_with_key(db, key)
+        if earlier and earlier["sha256"] == sha256:
+            return Receipt(earlier["file_id"], True)
+        if earlier and key == entry.key:
+            return KeyReused(earlier["file_id"])
     name = f"{entry.channel}-entry.csv"
     file_id = files.add(
         db, entry.content, name, who=entry.who, channel=entry.channel, key=entry.key

@@ -1,6 +1,6 @@
 """Stored results as the site's columns describe them today, and their export."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +9,7 @@ from stopewatch import sheets, warehouse
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.materials import ANALYSED, blend
 from stopewatch.domain.record.inheritance import spelled_as_on_record
+from stopewatch.domain.record.states import BROKEN
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS
@@ -26,6 +27,10 @@ def load_values(site: Site, states: tuple[str, ...] = ("measured",)) -> pd.DataF
     """Return the accepted values in these states, with their materials blended."""
     with warehouse.reading(site.database) as db:
         stored, analyses = results.accepted(db, *states), results.accepted(db, "analysis")
+    return _completed(site, stored, analyses)
+
+
+def _completed(site: Site, stored: pd.DataFrame, analyses: pd.DataFrame) -> pd.DataFrame:
     values = with_extras(as_declared(stored, site.settings)).drop(columns=_INTERNAL)
     return blended(values, analyses)
 
@@ -83,22 +88,27 @@ def analyses_table(site: Site) -> pd.DataFrame:
     return table.sort_values(["material", "analysed_on"], na_position="first")
 
 
-def export(site: Site, path: Path, *, undeclared: bool = False) -> int:
-    """Write the accepted strength values as CSV or xlsx, and return how many there are."""
+def export(site: Site, path: Path, *, undeclared: bool = False) -> pd.DataFrame:
+    """Write the accepted results as CSV or xlsx, and return the table that was written."""
     table = export_table(site, undeclared=undeclared)
     write_table(table, path)
-    return len(table)
+    return table
 
 
 def export_table(
-    site: Site, value_ids: Collection[int] | None = None, *, undeclared: bool = False
+    site: Site, value_ids: Sequence[int] | None = None, *, undeclared: bool = False
 ) -> pd.DataFrame:
-    values = load_values(site)
-    if value_ids is not None:
-        values = values[values["value_id"].isin(value_ids)]
+    """Return these values, or all in use. Leaving out the too soft would flatter the fill."""
     with warehouse.reading(site.database) as db:
-        names = files.names(db)
+        stored = (
+            results.accepted(db, *BROKEN) if value_ids is None else results.by_id(db, value_ids)
+        )
+        analyses, names = results.accepted(db, "analysis"), files.names(db)
+    values = _completed(site, stored, analyses)
     table = as_table(values.assign(source_file=values["file_id"].map(names)), site.settings)
+    table["state"] = values["state"]
+    if (values["status"] != "accepted").any():
+        table["status"] = values["status"]
     if not undeclared:
         return table
     return table.join(values.drop(columns=[*table, *FIELDS, *results.BOOKKEEPING], errors="ignore"))

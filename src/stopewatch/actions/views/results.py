@@ -30,10 +30,17 @@ class ScoredValues:
         return min(self.values, key=lambda row: order.get(row["status"], 2), default=None)
 
 
-def matching(site: Site, wanted: ResultFilter, *, limit: int, offset: int) -> ScoredValues:
+@dataclass(frozen=True)
+class Matches(ScoredValues):
+    # How many match under each choice of what is shown, so that none is hidden unmentioned.
+    counts: Row
+
+
+def matching(site: Site, wanted: ResultFilter, *, limit: int, offset: int) -> Matches:
     with warehouse.reading(site.database) as db:
         rows = search.values(db, wanted, limit=limit, offset=offset)
-        return ScoredValues(rows, search.predictions(db, [row["value_id"] for row in rows]))
+        scored = search.predictions(db, [row["value_id"] for row in rows])
+        return Matches(rows, scored, search.match_counts(db, wanted))
 
 
 def matching_table(site: Site, wanted: ResultFilter) -> pd.DataFrame:

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, StrictStr
 
 from stopewatch import sheets
 from stopewatch.actions.ingest import entry
@@ -15,8 +14,11 @@ from stopewatch.actions.train import champion
 from stopewatch.actions.views import results
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.row import Row
+from stopewatch.domain.search import NAMED, SHOWN
 from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS
+from stopewatch.web.api import schemas
+from stopewatch.web.api.schemas import MAX_ROWS, Cells, Mixes, Results, errors
 from stopewatch.web.forms import Form
 from stopewatch.web.lab.results import read_search
 from stopewatch.web.server import Server
@@ -24,22 +26,8 @@ from stopewatch.web.visit import RecordId
 
 router = APIRouter(prefix="/api/v1")
 
-MAX_ROWS = 1000
-_TEST_KEYS = ("sample_key", "sample_id", "age_days", "ucs_mpa", "n_specimens", *entry.EXPECTED)
-_FINDING_KEYS = ("severity", "rule", "value", "message", "remedy")
-
-Cells = dict[str, StrictStr | StrictInt | StrictFloat | None]
-Rows = Annotated[list[Cells], Field(min_length=1, max_length=MAX_ROWS)]
-
-
-class Results(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-    results: Rows
-
-
-class Mixes(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-    mixes: Rows
+_Name = Annotated[str | None, Query(description="The whole name; capitals do not matter.")]
+_Day = Annotated[str | None, Query(description="A cast date, as YYYY-MM-DD.")]
 
 
 @dataclass(frozen=True)
@@ -60,7 +48,21 @@ def _client(
     if token is None:
         advice = "Send `Authorization: Bearer TOKEN`. QA makes tokens on the Accounts page."
         raise HTTPException(401, f"No valid token. {advice}", {"WWW-Authenticate": "Bearer"})
+    _refuse_unknown_parameters(request)
     return Client(server, site, token["name"], token["role"])
+
+
+def _refuse_unknown_parameters(request: Request) -> None:
+    """A filter that was ignored would pass off other samples' results as those asked for."""
+    path = request.app.openapi()["paths"].get(request.scope["route"].path, {})
+    declared = path.get(request.method.lower(), {}).get("parameters", [])
+    known = [parameter["name"] for parameter in declared if parameter["in"] == "query"]
+    for name in request.query_params:
+        if name not in known:
+            takes = ", ".join(known) or "none"
+            raise StopewatchError(f"{name[:80]!r} is not a parameter here. It takes {takes}.")
+        if len(request.query_params.getlist(name)) > 1:
+            raise StopewatchError(f"Give {name} once. Make one call for each value.")
 
 
 Caller = Annotated[Client, Depends(_client)]
@@ -77,15 +79,15 @@ def site_status(client: Caller) -> Row:
     return status(client.site)
 
 
-@router.get("/columns")
+@router.get("/columns", response_model=schemas.ColumnsOut)
 def columns(client: Caller) -> Row:
     """The columns that this site records."""
-    keys = ("name", "label", "kind", "unit", "low", "high", "is_input")
-    fields = client.site.settings.fields.values()
-    return {"columns": [{key: getattr(field, key) for key in keys} for field in fields]}
+    return {"columns": list(map(vars, client.site.settings.fields.values()))}
 
 
-@router.post("/results", status_code=202)
+@router.post(
+    "/results", status_code=202, response_model=schemas.ReceiptOut, responses=errors(403, 409, 413)
+)
 def post_results(
     client: Caller,
     body: Results,
@@ -97,9 +99,14 @@ def post_results(
         raise HTTPException(403, "This token may only read. Ask QA for one that may post.")
     site = client.site
     content = entry.checked_file(site, _known(site, body.results))
-    key, who = f"api:{client.name!r}:{idempotency_key}", f"{client.name} (API)"
+    # A system whose token has been replaced retries under the new one's name.
+    names = [client.name, *(token["name"] for token in accounts.directory(site).tokens)]
+    key, *other_keys = (f"api:{name!r}:{idempotency_key}" for name in dict.fromkeys(names))
+    who = f"{client.name} (API)"
     try:
-        receipt = entry.submit(site, content, key=key, who=who, channel="api")
+        receipt = entry.submit(
+            site, content, key=key, who=who, channel="api", other_keys=other_keys
+        )
     except entry.KeyReused as reused:
         raise HTTPException(409, f"{reused} Send new results under a new key.") from None
     except StopewatchError as error:
@@ -109,42 +116,49 @@ def post_results(
     return {"entry_id": receipt.file_id, "repeated": receipt.repeated}
 
 
-@router.get("/entries/{entry_id}")
+@router.get("/entries/{entry_id}", response_model=schemas.EntryOut, responses=errors(404))
 def get_entry(client: Caller, entry_id: RecordId) -> Row:
     """What became of an entry, and its tests against what was expected."""
     outcome = entry.outcome(client.site, entry_id)
     if outcome is None:
         raise HTTPException(404, f"There is no entry {entry_id}.")
-    return {
-        "entry_id": entry_id,
-        **{key: outcome.file[key] for key in ("state", "reason", "counts")},
-        "findings": [
-            {"index": row["source_row"] - entry.FIRST_ROW, "column": row["header"]}
-            | {key: row[key] for key in _FINDING_KEYS}
-            for row in outcome.findings
-        ],
-        "tests": [{key: row.get(key) for key in _TEST_KEYS} for row in outcome.tests],
-    }
+    findings = [row | _place(row, outcome.is_typed) for row in outcome.findings]
+    return outcome.file | {"entry_id": entry_id, "findings": findings, "tests": outcome.tests}
 
 
-@router.get("/results")
+@router.get("/results", response_model=schemas.ValuesOut)
 def get_results(
     client: Caller,
     request: Request,
+    q: Annotated[str | None, Query(description="Part of any of the five names.")] = None,
+    sample_id: _Name = None,
+    specimen_id: _Name = None,
+    pour_id: _Name = None,
+    stope: _Name = None,
+    binder_lot: _Name = None,
+    cast_from: _Day = None,
+    cast_to: _Day = None,
+    age_days: Annotated[str | None, Query(description="The true age, or the break's.")] = None,
+    show: Annotated[str, Query(json_schema_extra={"enum": [*SHOWN]})] = "results",
     limit: Annotated[int, Query(ge=1, le=MAX_ROWS)] = 100,
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> Row:
-    """Strength values, last broken first. Filters: q, cast_from, cast_to, age_days and show."""
+    """Strength values, last broken first."""
+    # The filters are declared above, and read as the Results page reads them.
     form = Form(request.query_params)
     wanted = read_search(form)
+    for name in NAMED:
+        if name in form.typed and name not in wanted.names:
+            form.errors[name] = "Give a name, or leave this filter out."
     if not form.ok:
         raise StopewatchError(" ".join(f"{name}: {why}" for name, why in form.errors.items()))
-    rows = results.matching(client.site, wanted, limit=limit, offset=offset).values
+    found = results.matching(client.site, wanted, limit=limit, offset=offset)
     names = ("value_id", "sample_key", "state", "status", *FIELDS)
-    return {"results": [{n: row[n] for n in names if n in row} | row["attributes"] for row in rows]}
+    rows = [{n: row[n] for n in names if n in row} | row["attributes"] for row in found.values]
+    return {"results": rows, "counts": found.counts}
 
 
-@router.post("/predictions")
+@router.post("/predictions", response_model=schemas.PredictionsOut, responses=errors(413))
 def predictions(client: Caller, body: Mixes) -> Row:
     """Each mix's expected strength, with a 90% interval for one future test."""
     site = client.site
@@ -161,6 +175,18 @@ def predictions(client: Caller, body: Mixes) -> Row:
         "simulated": site.settings.site.simulated,
         "predictions": entry.records(champion.predict(site, mixes.frame, served)),
     }
+
+
+def _place(finding: Row, is_typed: bool) -> Row:
+    row, sheet = finding["source_row"], finding["source_sheet"] or None
+    if is_typed:
+        return {
+            "index": row - entry.FIRST_ROW,
+            "sheet": None,
+            "row": None,
+            "column": finding["header"],
+        }
+    return {"index": None, "sheet": sheet, "row": row, "column": finding["header"]}
 
 
 def _known(site: Site, rows: list[Cells]) -> list[Cells]:

@@ -1,12 +1,10 @@
 """Searching results, a sample's strength curve, and export."""
 
-from dataclasses import replace
-
 from fastapi import APIRouter
 from fastapi.responses import Response
 
 from stopewatch.actions.views import results
-from stopewatch.domain.search import ResultFilter
+from stopewatch.domain.search import NAMED, SHOWN, ResultFilter
 from stopewatch.reports.spreadsheet import xlsx_bytes
 from stopewatch.web import charts
 from stopewatch.web.forms import Form
@@ -15,22 +13,22 @@ from stopewatch.web.visit import Viewer, download, found
 
 router = APIRouter()
 
-SHOWN = {"results": "Accepted", "pending": "To be broken", "held": "Held", "rejected": "Rejected"}
-
 
 @router.get("/results")
 def search_page(visit: Viewer) -> Response:
-    wanted, page = read_search(visit.form), results.ScoredValues([], {})
+    wanted, page = read_search(visit.form), results.Matches([], {}, {})
     if visit.form.ok:
         page = results.matching(visit.site, wanted, **visit.paging)
     filtered = wanted != ResultFilter()
-    return visit.page("results.html", None, shown=SHOWN, filtered=filtered, **vars(page))
+    return visit.page(
+        "results.html", None, shown=SHOWN, wanted=wanted, filtered=filtered, **vars(page)
+    )
 
 
 @router.get("/results/export")
 def export(visit: Viewer) -> Response:
-    """Send the accepted results that match the search."""
-    site, wanted = visit.site, replace(read_search(visit.form), shown="results")
+    """Send the rows that the search shows, from all its pages."""
+    site, wanted = visit.site, read_search(visit.form)
     if not visit.form.ok:
         return search_page(visit)
     label = "simulated-results" if site.settings.site.simulated else "results"
@@ -71,6 +69,12 @@ def read_search(form: Form) -> ResultFilter:
     shown = form.text("show") or "results"
     if shown not in SHOWN:
         form.errors["show"] = f"Choose from {', '.join(SHOWN)}."
+    names = {name: form.text(name) for name in NAMED if form.text(name)}
     return ResultFilter(
-        form.text("q"), form.day("cast_from"), form.day("cast_to"), form.number("age_days"), shown
+        form.text("q"),
+        form.day("cast_from"),
+        form.day("cast_to"),
+        form.number("age_days"),
+        shown,
+        names,
     )
