@@ -63,8 +63,6 @@ def test_the_design_passes_as_often_as_stated_with_little_more_binder_than_the_o
     assert chance(made.mix.row)[0] == pytest.approx(0.9, abs=0.06)
     assert made.mix.p_target == pytest.approx(0.905, abs=0.005)
     assert made.mix.inputs["solids_pct"] <= 76
-    last = latest.sort_values("cast_date", kind="stable").iloc[-1]
-    assert made.mix.inputs["so3_pct"] == last["so3_pct"]
     assert made.saving["binder_kg"] == pytest.approx(made.in_use.binder_kg - made.mix.binder_kg)
 
 
@@ -167,7 +165,7 @@ def test_a_binder_with_no_price_is_not_taken_to_be_free():
         ({"confidence": 1}, "confidence of 1 "),
         ({"given": {"solids_pct": 55}}, "55 is far outside the tested range, 72 to 78"),
         ({"given": {"solids_pct": 77}, "limits": {"solids_pct": {"high": 76}}}, "plant's limits"),
-        ({"limits": {"slump": {"high": 200}}}, "design.limits names slump"),
+        ({"limits": {"slump": {"high": 200}}}, "a limit on slump"),
         ({"mix_in_use": {"binder_pct": 6}}, "must give binder_pct, solids_pct"),
     ],
 )

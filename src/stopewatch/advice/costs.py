@@ -1,15 +1,17 @@
 """What a mix weighs, costs and emits, and what to put on the scales."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from stopewatch.advice.practice import BINDER_TYPE
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.mix import amounts, proportions
 from stopewatch.domain.settings.design import Design
-from stopewatch.domain.vocabulary import BINDERS, FILLERS
+from stopewatch.domain.vocabulary import BINDERS, FILLERS, MATERIALS
 
 KG_PER_T = 1000
 ANY_BINDER = ("binder", *BINDERS)
@@ -52,10 +54,10 @@ def masses_kg(mixes: pd.DataFrame) -> pd.DataFrame:
 
 def costs(mixes: pd.DataFrame, settings: Design) -> pd.DataFrame:
     """Return `binder_kg`, `cost` and `co2_kg` per `basis`, and the `objective` to minimise."""
-    mass = masses_kg(mixes)
-    binder_kg = mass.filter(ANY_BINDER).sum(axis=1)
-    cost = _rated(mass, settings.price_per_t, "price_per_t")
-    co2_kg = _rated(mass, settings.co2_kg_per_t, "co2_kg_per_t")
+    mass, binder_type = masses_kg(mixes), mixes.reindex(columns=[BINDER_TYPE])[BINDER_TYPE]
+    binder_kg = mass.filter(ANY_BINDER).sum(axis=1, min_count=1)
+    cost = _rated(mass, binder_type, settings.price_per_t, "price_per_t")
+    co2_kg = _rated(mass, binder_type, settings.co2_kg_per_t, "co2_kg_per_t")
     cost += co2_kg.fillna(0) / KG_PER_T * settings.co2_price_per_t
     objective = cost if (cost > 0).any() else binder_kg
     return pd.DataFrame(
@@ -63,22 +65,43 @@ def costs(mixes: pd.DataFrame, settings: Design) -> pd.DataFrame:
     )
 
 
-def _rated(mass: pd.DataFrame, per_t: Mapping[str, float], setting: str) -> pd.Series:
+def check_rates(settings: Design, binder_types: Collection[str]) -> None:
+    """Refuse a price for something that the site does not have, which is usually a typing slip."""
+    known = list(dict.fromkeys(["binder", *binder_types, *MATERIALS]))
+    for name in {**settings.price_per_t, **settings.co2_kg_per_t}:
+        if name not in known:
+            raise StopewatchError(
+                f"A price or CO₂ figure makes no sense: {name!r} is not one of {', '.join(known)}."
+            )
+
+
+def _rated(
+    mass: pd.DataFrame, binder_type: pd.Series, per_t: Mapping[str, float], setting: str
+) -> pd.Series:
     if not per_t:
         return pd.Series(math.nan, mass.index)
-    rates = dict(per_t)
+    fallback = per_t.get("binder", math.nan)
     # Where the site records one unnamed binder, the one binder with a rate is that binder.
     named = [per_t[name] for name in BINDERS if name in per_t]
     if "binder" in mass and len(named) == 1:
-        rates.setdefault("binder", named[0])
-    used = mass.columns[(mass > 0).any()]
-    for name in used.intersection(ANY_BINDER):
-        # Counted as free, it would be the one that design piles in.
-        if rates.setdefault(name, rates.get("binder", -1)) < 0:
-            raise StopewatchError(
-                f"There is no figure for {name} in design.{setting}. Give one for every binder."
-            )
-    return mass.mul([rates.get(name, 0) / KG_PER_T for name in mass]).sum(axis=1)
+        fallback = per_t.get("binder", named[0])
+    rates = pd.DataFrame(
+        {name: per_t.get(name, fallback if name in ANY_BINDER else 0) for name in mass},
+        index=mass.index,
+        dtype=float,
+    )
+    # A binder's type describes the whole binder or, in a blend that is weighed out, its cement.
+    typed = mass.columns.intersection(["binder", "cement"])
+    for name in typed:
+        rates[name] = binder_type.map(per_t).astype(float).fillna(rates[name])
+    # Counted as free, a binder with no rate would be the one that design piles in.
+    for row, column in np.argwhere(rates.isna() & (mass > 0))[:1]:
+        name, kind = mass.columns[column], binder_type.iloc[row]
+        raise StopewatchError(
+            f"There is no figure for {kind if name in typed and pd.notna(kind) else name} in "
+            f"design.{setting}. Give one for every binder."
+        )
+    return (mass * rates).sum(axis=1, min_count=1) / KG_PER_T
 
 
 @dataclass(frozen=True)
@@ -87,6 +110,11 @@ class Batch:
     weights: pd.DataFrame
     moisture_pct: float
     note: str
+
+    @property
+    def total_kg(self) -> float:
+        """The mass of the whole batch, which is the same on the scales as in the mix."""
+        return float(self.weights["dry_kg"].sum())
 
 
 def batch(mix: pd.DataFrame, moisture_pct: float, batch_kg: float | None = None) -> Batch:

@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import KDTree, distance_matrix
 
 from stopewatch.advice.checks import check_age
+from stopewatch.advice.practice import BINDER_TYPE
 from stopewatch.advice.space import MixSpace
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings.design import Limit
@@ -30,6 +31,7 @@ AGE_FACTOR = 2
 RADIUS = (0.2, 0.45)
 MOST_FOR_SPACING = 400
 CROSSINGS = 200
+DIRECTIONS = 120
 FIGURES = 4
 # A mix that is rounded for batching still meets a value that it was fixed at.
 FIXED_TOLERANCE = 1e-3
@@ -54,6 +56,12 @@ class MixRegion:
                 "binder dose and the solids, and retrain."
             )
         tests = tests.loc[recipes.index]
+        if BINDER_TYPE in space.held:
+            # Another binder's doses say nothing of how far this one has been tested.
+            tests = tests[tests[BINDER_TYPE] == space.held[BINDER_TYPE]]
+            recipes = recipes.loc[tests.index]
+            if tests.empty:
+                raise StopewatchError(f"No tested sample of {space.held[BINDER_TYPE]} has a mix.")
         tests = tests[_alike(tests, recipes, space.held)]
         check_age(age_days, tests)
         near = tests[tests["age_days"].between(age_days / AGE_FACTOR, age_days * AGE_FACTOR)]
@@ -64,7 +72,7 @@ class MixRegion:
         known = space.mixes(tested[:1]).columns
         if unknown := [name for name in limits if name not in known]:
             raise StopewatchError(
-                f"In site.toml, design.limits names {unknown[0]}, which design does not vary. "
+                f"There is a limit on {unknown[0]}, which design does not vary. "
                 f"Limits can be set on {', '.join(known)}."
             )
         return cls(space, tested, counts.astype(float), limits)
@@ -94,6 +102,11 @@ class MixRegion:
     def distance(self, points: Floats) -> Floats:
         """Return how far each point is from the nearest tested mix."""
         return np.asarray(self._tree.query(points / self.widths)[0])
+
+    def outermost(self, points: Floats, rng: np.random.Generator) -> Floats:
+        """Return the points that lie farthest in some direction: vertices of their convex hull."""
+        directions = rng.normal(size=(points.shape[1], DIRECTIONS))
+        return np.asarray(points[np.unique((points / self.widths @ directions).argmax(axis=0))])
 
     def corners(self, points: Floats, rng: np.random.Generator) -> Floats:
         """Return the points within the limits, and where lines between points cross a limit."""
@@ -138,7 +151,14 @@ class MixRegion:
         inside, outside = points[by > 0], points[by < 0]
         if not (len(inside) and len(outside)):
             return np.asarray(points[by >= 0])
-        start, crossing = rng.choice(inside, CROSSINGS), rng.choice(outside, CROSSINGS)
+        # Lines between the outermost mixes cross the limit at the edges of the region, where the
+        # answer usually lies. Random lines cross it near the middle.
+        edges = [self.outermost(some, rng) for some in (inside, outside)]
+        pairs = rng.permutation(list(np.ndindex(len(edges[0]), len(edges[1]))))[: 2 * CROSSINGS]
+        start, crossing = (
+            np.vstack([edge[picks], rng.choice(some, CROSSINGS)])
+            for edge, picks, some in zip(edges, pairs.T, (inside, outside), strict=True)
+        )
         start_by = inside_by(start)
         # One step is exact for a control; a derived proportion is not quite linear.
         for _ in range(1 if name in self.space.controls else 6):

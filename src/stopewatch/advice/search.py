@@ -53,7 +53,7 @@ class AssuredStrength:
             weight * self.model.mean_mpa(rows.assign(age_days=age_days))
             for age_days, weight in self._tested_ages.items()
         )
-        shown_mpa = mean_mpa * self._held_out_share
+        shown_mpa = mean_mpa * self.held_out_share
         return np.asarray(np.minimum(np.minimum(mpa[0], mpa[1:].mean(axis=0)), shown_mpa))
 
     @cached_property
@@ -67,7 +67,7 @@ class AssuredStrength:
         return {before.max(): 1 - share, after.min(): share}
 
     @cached_property
-    def _held_out_share(self) -> float:
+    def held_out_share(self) -> float:
         """The share of its prediction that a typical held-out test reached with that confidence.
 
         With one sample of each mix, a model can mistake a sample's luck for the shape of the
@@ -102,8 +102,7 @@ def search(
     if not len(corners):
         return points, tried
     # The answer usually lies on an edge of the region, between two of its outermost mixes.
-    directions = rng.normal(size=(corners.shape[1], FIRST_ROUND // 2))
-    outermost = corners[np.unique((corners / region.widths @ directions).argmax(axis=0))]
+    outermost = region.outermost(corners, rng)
     promising = _promising(np.vstack([outermost, rng.permutation(corners)]), strength, objective)
 
     def towards(starts: Floats, ends: Floats, count: int, most: float = 1) -> Floats:

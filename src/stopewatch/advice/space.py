@@ -9,6 +9,7 @@ import pandas as pd
 
 from stopewatch.advice.ages import oldest_first
 from stopewatch.advice.checks import Given
+from stopewatch.advice.practice import BINDER_SUPPLIER, BINDER_TYPE, Practice, commonest
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.mix import PROPORTIONS, amounts, proportions
 from stopewatch.domain.settings.design import Design
@@ -24,6 +25,8 @@ BLENDED_R2 = 0.98
 SPARE_ROWS = 3
 # Enough of the latest tests to see how a site records its mixes.
 MOST_ROWS = 2000
+# The binder in use is the commonest among this many latest samples.
+BINDER_SAMPLES = 9
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,11 @@ class MixSpace:
 
     def mixes(self, points: Floats) -> pd.DataFrame:
         """Return the controls with the proportions that they give."""
-        mixes = pd.DataFrame(points, columns=list(self.controls))
-        return mixes.assign(**proportions(mixes).dropna(axis=1, how="all"))
+        return _with_proportions(pd.DataFrame(points, columns=list(self.controls)))
+
+    def priceable(self, points: Floats) -> pd.DataFrame:
+        """Return `mixes` with the type of binder, which may have a price of its own."""
+        return self.mixes(points).assign(**{BINDER_TYPE: self.held.get(BINDER_TYPE)})
 
     def rows(self, points: Floats, age_days: float) -> pd.DataFrame:
         rows = self.blend(self.mixes(points).assign(**self.held))
@@ -64,38 +70,90 @@ class PlantState:
     blend: Blend = field(default=lambda frame: frame)
 
     @cached_property
-    def recent(self) -> pd.DataFrame:
-        return oldest_first(self.latest)
+    def controls(self) -> tuple[str, ...]:
+        """The inputs that a design chooses."""
+        return _controls(self._tested, self.settings.also_vary)
+
+    @cached_property
+    def materials(self) -> tuple[str, ...]:
+        """The inputs that are not the mix: tailings properties, the binder's type and curing."""
+        return tuple(name for name in self._tested if name not in (*self.controls, *PROPORTIONS))
+
+    @cached_property
+    def tested_mixes(self) -> pd.DataFrame:
+        """The controls of the latest tests, with the proportions that they give."""
+        return _with_proportions(_recipes(self._tested, self.controls))
+
+    @cached_property
+    def tested_binder_types(self) -> list[str]:
+        return sorted(self._tested.reindex(columns=[BINDER_TYPE])[BINDER_TYPE].dropna().unique())
+
+    @cached_property
+    def practice(self) -> Practice:
+        return Practice(self.latest, self.materials)
 
     @property
     def is_dated(self) -> bool:
         return "cast_date" in self.latest and bool(self.latest["cast_date"].notna().any())
 
-    @cached_property
-    def last_known(self) -> Given:
-        """The last value recorded for each input, however long ago."""
-        tested = oldest_first(self.model.held_out)
-        known: dict[str, float | str] = {}
-        for samples in (tested, self.recent):
-            last = samples.filter(self.model.inputs).ffill().tail(1).dropna(axis=1)
-            known |= next(iter(last.to_dict("records")), {})
-        return known
-
-    def space(self, given: Given) -> MixSpace:
-        """Hold what is not mix at its last value, unless it is given."""
+    def space(self, given: Given, poured: pd.DataFrame | None = None) -> MixSpace:
+        """Hold what is not mix at today's value, unless given. The binder is that of `poured`."""
         if "age_days" in given:
             raise StopewatchError("Give the age as the age, not among the other inputs.")
-        inputs = tuple(name for name in self.model.inputs if name != "age_days")
-        tested = oldest_first(self.model.held_out).tail(MOST_ROWS)[list(inputs)]
-        controls = _controls(tested, self.settings.also_vary)
-        others = [name for name in inputs if name not in (*controls, *PROPORTIONS)]
-        free = [name for name in others if name not in given]
-        recipes = _recipes(tested, controls)
-        analysed = self.blend(recipes.tail(1)).dropna(axis=1).columns
-        contents = _contents_pct(tested[[n for n in free if n in OXIDE_LABELS]], recipes)
-        latest = {n: v for n, v in self.last_known.items() if n not in (*analysed, *contents)}
-        held = {name: value for name, value in {**latest, **given}.items() if name in others}
-        return MixSpace(inputs, controls, held, contents, self.blend)
+        tested, recipes = self._tested, _recipes(self._tested, self.controls)
+        oxides = [name for name in self.materials if name in OXIDE_LABELS and name not in given]
+        contents = _contents_pct(tested[oxides], recipes)
+        follows_mix = (*self.blend(recipes.tail(1)).dropna(axis=1), *contents)
+        today = {name: value for name, value in self._today.items() if name not in follows_mix}
+        stated = today | self._binder(given, poured) | dict(given)
+        held = {name: stated[name] for name in self.materials if name in stated}
+        return MixSpace(tuple(tested), self.controls, held, contents, self.blend)
+
+    def recipe(self, poured: pd.DataFrame) -> pd.DataFrame:
+        """Return one row of controls: the site's stated mix, or the typical one of the samples."""
+        if self.settings.mix_in_use:
+            stated = _recipes(pd.DataFrame([self.settings.mix_in_use]), self.controls)
+            if stated.empty:
+                raise StopewatchError(
+                    f"In site.toml, design.mix_in_use must give {', '.join(self.controls)}."
+                )
+            return stated
+        recipes = _recipes(poured, self.controls)
+        if recipes.empty:
+            return recipes
+        # Averaging the samples nearest the median removes batching error without mixing two
+        # recipes, and amounts per cubic metre still fill a cubic metre.
+        scaled = (recipes / np.ptp(self.tested_mixes[list(recipes)], axis=0)).dropna(axis=1)
+        points = scaled.replace(np.inf, 0).to_numpy()
+        apart = np.abs(points[:, None] - points).sum(axis=2)
+        from_medoid = apart[apart.sum(axis=1).argmin()]
+        typical = recipes[from_medoid <= np.median(from_medoid)].mean()
+        return typical.map(lambda value: float(f"{value:.4g}")).to_frame().T
+
+    @cached_property
+    def _tested(self) -> pd.DataFrame:
+        inputs = [name for name in self.model.inputs if name != "age_days"]
+        return oldest_first(self.model.held_out).tail(MOST_ROWS)[inputs]
+
+    @cached_property
+    def _today(self) -> dict[str, float | str]:
+        # A property that none of the latest samples records keeps its last value, however old.
+        long_ago = Practice(self.model.held_out.drop_duplicates("sample_key"), self.materials)
+        return {**long_ago.current_materials, **self.practice.current_materials}
+
+    def _binder(self, given: Given, poured: pd.DataFrame | None) -> dict[str, float | str]:
+        """Return the type and supplier of the given binder, or else of the one in `poured`."""
+        samples = poured
+        if BINDER_TYPE in given and BINDER_TYPE in self._tested:
+            samples = self._tested[self._tested[BINDER_TYPE] == given[BINDER_TYPE]]
+        if samples is None:
+            return {}
+        named = samples.filter([BINDER_TYPE, BINDER_SUPPLIER]).tail(BINDER_SAMPLES)
+        return {name: commonest(named[name]) for name in named if named[name].count()}
+
+
+def _with_proportions(recipes: pd.DataFrame) -> pd.DataFrame:
+    return recipes.assign(**proportions(recipes).dropna(axis=1, how="all"))
 
 
 def _controls(tested: pd.DataFrame, also_vary: Sequence[str]) -> tuple[str, ...]:

@@ -5,61 +5,54 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from stopewatch.advice.design import Designer
+from stopewatch.advice.design import SOLIDS, Designer
 from stopewatch.advice.region import MixRegion, blends
 from stopewatch.advice.search import pareto_front
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record.states import Origin
 from stopewatch.domain.settings.design import Limit
 from stopewatch.modelling.arrays import Floats
 
 USUAL_TRIALS, MOST_TRIALS = 4, 24
-CANDIDATES = 400
-DRAWS = 400
+CANDIDATES = 600
 SPECIMENS = 3
 LAB_FIGURES = 3
-# How far a trial may step beyond the tested mixes, and how far apart two trials lie at least,
-# where each control's tested range is 1.
+# The trials' strengths span this much either side of the strength that the design needs, in log.
+LADDER = 0.2
+# Where each control's tested range is 1: how far a trial may step beyond that range when no limit
+# says how far the plant can go, and how far apart two trials lie at least.
 STEP_OUT = 0.15
-APART = 0.12
+APART = 0.05
 
 
 def next_trials(designer: Designer, count: int) -> pd.DataFrame:
-    """Return up to `count` rows of inputs, most useful first.
+    """Return up to `count` rows of inputs, the likeliest answer first.
 
-    Strength laws are drawn from the model's uncertainty, and each has its own cheapest safe mix.
-    Each trial in turn is the one that would remove most uncertainty about those mixes.
+    They are a ladder of strengths around the one needed, each reached by the cheapest mix within
+    the limits. So they bracket the answer, and stretch the tested region towards it.
     """
     if not 1 <= count <= MOST_TRIALS:
         raise StopewatchError(f"Ask for 1 to {MOST_TRIALS} trials, not {count}.")
-    rng, model, brief = np.random.default_rng(0), designer.model, designer.brief
-    region = designer.strength.region
-    points = _candidates(designer, rng)
+    brief, region = designer.brief, designer.strength.region
+    points = _candidates(region, np.random.default_rng(0))
     rows = region.space.rows(points, brief.age_days)
-    # In units where one test's whole variance is 1; the rest of that is scatter.
-    unknown = np.array(model.correlation(rows))
-    scatter = np.maximum(1 - np.diag(unknown), 0.01)
+    # The usual margin, and not the model's wider one for untested mixes: the trials will end that.
+    mpa = np.maximum(designer.model.mean_mpa(rows) * designer.strength.held_out_share, 1e-3)
+    cost = np.maximum(designer.objective(points), 1e-9)
+    front = pareto_front(pd.DataFrame({"objective": cost, "assured_mpa": mpa}))
+    waste = np.log(cost / np.interp(mpa, mpa[front], cost[front]))
 
-    variances, axes = np.linalg.eigh(unknown)
-    laws = rng.normal(size=(DRAWS, len(points))) * np.sqrt(np.maximum(variances, 0)) @ axes.T
-    needed = np.asarray(model.z_scores(rows, np.full(len(rows), brief.target_mpa)))
-    margin = laws - needed - ndtri(brief.confidence) * np.sqrt(scatter)
-    cheapest = np.where(margin >= 0, designer.objective(points), np.inf).argmin(axis=1)
-    strongest = np.argsort(-designer.strength.quantile_mpa(points))[
-        rng.integers(5, size=DRAWS) % len(points)
-    ]
-    answers = np.where((margin >= 0).any(axis=1), cheapest, strongest)
-    weight = np.bincount(answers, minlength=len(points))
-
+    rungs = np.linspace(-LADDER, LADDER, count) if count > 1 else np.zeros(1)
     chosen: list[int] = []
     free = np.ones(len(points), bool)
-    while len(chosen) < count and free.any():
-        total = np.diag(unknown) + scatter
-        pick = int(np.where(free, weight @ unknown**2 / total, -1).argmax())
-        chosen.append(pick)
-        unknown -= np.outer(unknown[pick], unknown[pick]) / total[pick]
-        free &= np.linalg.norm((points - points[pick]) / region.widths, axis=1) >= APART
+    for rung in sorted(rungs, key=lambda rung: (round(abs(rung), 9), -rung)):
+        if not free.any():
+            break
+        miss = np.abs(np.log(mpa / brief.target_mpa) - rung)
+        # Doubling the miss keeps a weaker mix from winning on its lower cost alone.
+        chosen.append(int(np.where(free, 2 * miss + waste, np.inf).argmin()))
+        free &= np.linalg.norm((points - points[chosen[-1]]) / region.widths, axis=1) >= APART
     return rows.iloc[chosen].reset_index(drop=True)
 
 
@@ -70,45 +63,45 @@ def lab_sheet(trials: pd.DataFrame, ages_days: Sequence[float], *, dated: bool) 
     sheet = trials[["sample_id"]].merge(breaks.reset_index(names="number"), how="cross")
     number = (sheet.pop("number") + 1).astype("str")
     sheet.insert(1, "specimen_id", sheet["sample_id"] + "-" + number)
+    sheet.insert(2, "origin", Origin.TRIAL.value)
     if dated:
-        sheet.insert(2, "cast_date", pd.NaT)
+        sheet.insert(3, "cast_date", pd.NaT)
     repeated = mixes.loc[mixes.index.repeat(len(breaks))].reset_index(drop=True)
     return pd.concat([sheet.drop(columns=breaks.columns), repeated, sheet[breaks.columns]], axis=1)
 
 
-def _candidates(designer: Designer, rng: np.random.Generator) -> Floats:
-    """Return mixes in the tested region and a step beyond it, more of them near the answer."""
-    region = designer.strength.region
-    points, tried = designer.searched
-    starts = region.tested
-    if len(points):
-        best = tried.loc[pareto_front(tried)]
-        miss = (best["assured_mpa"] - designer.brief.target_mpa).abs()
-        starts = np.vstack([points[best.index], points[miss.nsmallest(5).index].repeat(8, axis=0)])
-    inside = blends(starts, region.tested, rng.uniform(size=CANDIDATES) ** 2, rng)
+def _candidates(region: MixRegion, rng: np.random.Generator) -> Floats:
+    """Return mixes in the tested region and beyond it, as far as the limits."""
+    inside = blends(region.tested, region.tested, rng.uniform(size=CANDIDATES), rng)
+    edge = region.outermost(region.tested, rng)
     # A negative share steps away from a tested mix, which keeps a cubic metre a cubic metre.
-    beyond = blends(inside, region.tested, -rng.uniform(0, 0.3, CANDIDATES), rng)
-    low, high = region.tested.min(axis=0), region.tested.max(axis=0)
-    step = STEP_OUT * (high - low)
-    within = (beyond >= np.maximum(low - step, 0.8 * low)) & (beyond <= high + step)
-    pool = np.vstack([inside, beyond[within.all(axis=1)]])
-    region = replace(region, limits={**region.limits, **_pumpable(region)})
-    pool = region.corners(pool, rng)
+    beyond = blends(
+        np.vstack([inside[: len(edge)], edge]), inside, -rng.uniform(size=CANDIDATES), rng
+    )
+    region = replace(region, limits=_trial_limits(region))
+    pool = region.corners(np.vstack([inside, beyond]), rng)
     pool = region.allowed(pool, LAB_FIGURES) if len(pool) else pool
-    pool = pool[region.distance(pool) <= region.radius + STEP_OUT]
     if not len(pool):
         raise StopewatchError(
             "No mix near the tested ones lies within the plant's limits, so none can be suggested. "
-            "Check design.limits in site.toml, or cast a few mixes across those limits."
+            "Check the limits, or cast a few mixes across them."
         )
-    return np.asarray(rng.permutation(pool)[:CANDIDATES])
+    return pool
 
 
-def _pumpable(region: MixRegion) -> dict[str, Limit]:
-    """Only the site can say that a thicker or a thinner fill than any so far could be placed."""
-    tested = region.space.mixes(region.tested)
-    if "solids_pct" not in tested:
-        return {}
-    stated = region.limits.get("solids_pct", Limit()).model_dump(exclude_none=True)
-    known = {"low": tested["solids_pct"].min(), "high": tested["solids_pct"].max()}
-    return {"solids_pct": Limit.model_construct(**(known | stated))}
+def _trial_limits(region: MixRegion) -> dict[str, Limit]:
+    """Fill each side that has no limit: a step beyond the tested range, but for solids none.
+
+    Only the site can say that a thicker or a thinner fill than any so far could be placed.
+    """
+    tested, limits = region.space.mixes(region.tested), {}
+    for name in dict.fromkeys([*region.space.controls, *tested.filter([SOLIDS]), *region.limits]):
+        low, high = tested[name].min(), tested[name].max()
+        step = 0 if name == SOLIDS else STEP_OUT * (high - low)
+        stated = region.limits.get(name, Limit()).sides
+        low, high = stated.get("low", max(low - step, 0.8 * low)), stated.get("high", high + step)
+        # A stated limit wins where it lies beyond the other side of the tested range.
+        limits[name] = Limit(
+            low=low if "low" in stated else min(low, high), high=stated.get("high", max(low, high))
+        )
+    return limits

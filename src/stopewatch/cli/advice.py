@@ -1,7 +1,6 @@
 """Commands that answer the engineer's questions."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from stopewatch.domain.errors import StopewatchError
 if TYPE_CHECKING:
     from stopewatch.actions.advice_mixes import Adviser
     from stopewatch.advice.checks import Given
+    from stopewatch.domain.settings.design import Limit
 
 AGE = click.option(
     "--age", "age_days", type=float, metavar="DAYS", help="Default: site.target_age_days."
@@ -34,9 +34,20 @@ def brief(function: F) -> F:
         help="Of one test passing. Default: design.confidence.",
     )
     price = click.option(
-        "--price", "prices", multiple=True, metavar="MATERIAL=X", help="A price per tonne."
+        "--price",
+        "prices",
+        multiple=True,
+        metavar="NAME=X",
+        help="The price of a tonne of a material or a type of binder.",
     )
-    return AGE(target("site.target_mpa")(confidence(GIVEN(price(function)))))
+    limit = click.option(
+        "--limit",
+        "limits",
+        multiple=True,
+        metavar="NAME=LOW..HIGH",
+        help="Limit part of the mix, as in solids_pct=72..77 or solids_pct=..77.",
+    )
+    return AGE(target("site.target_mpa")(confidence(GIVEN(limit(price(function))))))
 
 
 @command()
@@ -50,18 +61,17 @@ def forecast(
     from stopewatch.actions import advice
     from stopewatch.actions.ingest.results import write_table
     from stopewatch.advice.forecast import LABEL
+    from stopewatch.reports.advice.data import forecast_data
     from stopewatch.reports.advice.text import forecast_text
-    from stopewatch.reports.advice.wording import records
 
     made = advice.forecast(open_site(folder), age_days, target_mpa)
     samples, pours, stopes = made.samples, made.pours, made.stopes
     if out:
         write_table(made.table, out)
     text = forecast_text(samples, pours, stopes, made.age_days)
-    tables = {"samples": records(samples), "pours": records(pours), "stopes": records(stopes)}
     return Reply(
         _joined(text, made.note, LABEL, f"Written to {out}." if out else ""),
-        vars(made) | tables | {"label": LABEL, "out": out},
+        forecast_data(made) | {"out": out},
     )
 
 
@@ -75,37 +85,20 @@ def design(
     target_mpa: float | None,
     confidence: float | None,
     typed: Sequence[str],
+    limits: Sequence[str],
     prices: Sequence[str],
     moisture_pct: float | None,
     batch_kg: float | None,
 ) -> Reply:
     """Find the cheapest mix in the tested region that reaches a target with a stated confidence."""
-    from stopewatch.advice.breakdown import nearest_tested
+    from stopewatch.reports.advice.data import design_data
     from stopewatch.reports.advice.text import design_text
-    from stopewatch.reports.advice.wording import records
 
     adviser, given = _asked(folder, typed, prices)
-    made = adviser.design(adviser.brief(age_days, target_mpa, confidence, given))
-    mix, served = made.mix, adviser.served
-    batch = adviser.batch(mix, moisture_pct, batch_kg) if mix else None
-    nearest = nearest_tested(served.model, mix.row) if mix else None
-    figures = ("predicted_mpa", "lower_mpa", "upper_mpa", "p_target", "binder_kg", "cost", "co2_kg")
-    data = {
-        "mix": {n: v for n, v in mix.inputs.items() if n != "age_days"} if mix else None,
-        **{name: getattr(mix, name, None) for name in figures},
-        "reason": f"{made.reason} {served.note}".strip(),
-        **asdict(made.brief),
-        "per": made.basis,
-        "shortfall_mpa": made.shortfall_mpa,
-        "strongest": made.strongest,
-        "in_use": made.in_use,
-        "saving": made.saving,
-        "batch": vars(batch) | {"weights": records(batch.weights)} if batch else None,
-        "curve": records(made.curve),
-        "nearest": None if nearest is None else records(nearest),
-    }
+    made = adviser.design(adviser.brief(age_days, target_mpa, confidence, given, _limits(limits)))
+    batch, nearest = adviser.workings(made, moisture_pct, batch_kg)
     text = design_text(adviser.site.settings, made, batch, nearest)
-    return _reply(adviser, text, data)
+    return _reply(adviser, text, design_data(made, batch, nearest, adviser.served.note))
 
 
 @command()
@@ -118,6 +111,7 @@ def trials(
     target_mpa: float | None,
     confidence: float | None,
     typed: Sequence[str],
+    limits: Sequence[str],
     prices: Sequence[str],
     count: int | None,
     out: Path | None,
@@ -128,7 +122,8 @@ def trials(
     from stopewatch.reports.advice.wording import records
 
     adviser, given = _asked(folder, typed, prices)
-    made = adviser.trials(adviser.brief(age_days, target_mpa, confidence, given), count)
+    asked = adviser.brief(age_days, target_mpa, confidence, given, _limits(limits))
+    made = adviser.trials(asked, count)
     then = "Add --out FILE for a sheet that the lab can fill in."
     if out:
         write_table(made.sheet, out)
@@ -184,10 +179,21 @@ def _pairs(typed: Sequence[str]) -> dict[str, str]:
     return pairs
 
 
+def _limits(typed: Sequence[str]) -> dict[str, "Limit"]:
+    from stopewatch.advice.checks import limit
+    from stopewatch.domain.numbers import parse_named
+
+    limits = {}
+    for name, text in _pairs(typed).items():
+        if len(ends := text.split("..")) != 2:
+            raise StopewatchError(f"Write the limit on {name} as LOW..HIGH, as in 72..77 or ..77.")
+        low, high = (parse_named(end, name, name) if end.strip() else None for end in ends)
+        limits[name] = limit(name, low, high)
+    return limits
+
+
 def _reply(adviser: "Adviser", text: str, data: dict[str, Any]) -> Reply:
-    served = adviser.served
-    about = {"model_id": served.model_id, "loss_fraction": served.loss_fraction}
-    return Reply(_joined(served.note, text), data | about | {"note": served.note})
+    return Reply(_joined(adviser.served.note, text), data | adviser.about)
 
 
 def _joined(*paragraphs: str) -> str:

@@ -22,13 +22,22 @@ def of_unbroken_samples(db: Db, age_days: float) -> "pd.DataFrame":
     return results.by_id(db, [value_id for (value_id,) in found.fetchall()])
 
 
-def of_latest_samples(db: Db, count: int) -> "pd.DataFrame":
-    """Return one accepted value of each sample that was cast last or, if undated, arrived last."""
+def of_latest_samples(db: Db, count: int, count_per_target: int) -> "pd.DataFrame":
+    """Return one accepted value of each sample that was cast last or, if undated, arrived last.
+
+    Each target's latest samples are among them, since a recipe may go unused for months.
+    """
     found = db.execute(
         """
-        SELECT min(value_id) AS first FROM current_values WHERE status = 'accepted'
-        GROUP BY sample_key ORDER BY max(cast_date) DESC NULLS LAST, first DESC LIMIT ?
+        SELECT min(value_id) AS first FROM current_values
+        WHERE status = 'accepted' AND state != 'analysis'
+        GROUP BY sample_key
+        WINDOW newest AS (ORDER BY max(cast_date) DESC NULLS LAST, first DESC),
+            by_target AS (
+                PARTITION BY max(target_mpa) ORDER BY max(cast_date) DESC NULLS LAST, first DESC
+            )
+        QUALIFY row_number() OVER newest <= ? OR row_number() OVER by_target <= ?
         """,
-        [count],
+        [count, count_per_target],
     )
-    return results.by_id(db, [value_id for (value_id,) in found.fetchall()])
+    return results.by_id(db, sorted(value_id for (value_id,) in found.fetchall()))

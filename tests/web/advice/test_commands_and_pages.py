@@ -164,14 +164,19 @@ def test_a_campaign_goes_from_no_model_to_trials_that_the_lab_can_fill_in(cli, t
     sheet = pd.read_excel(
         io.BytesIO(browser.get("/trials", params=query).content), engine="calamine"
     )
-    pd.testing.assert_frame_equal(sheet, pd.read_csv(out), check_dtype=False)
+    written, ids = pd.read_csv(out), ["sample_id", "specimen_id"]
+    pd.testing.assert_frame_equal(
+        sheet.drop(columns=ids), written.drop(columns=ids), check_dtype=False
+    )
+    assert not set(sheet["sample_id"]) & set(written["sample_id"])
+    assert set(written["sample_id"]) == {row["sample_id"] for row in suggested["trials"]}
 
     sheet.loc[sheet["age_days"] == 7, "ucs_mpa"] = 1.0
     taken = made.ingest(sheet.to_csv(index=False).encode(), out.name)
     assert (taken.accepted, taken.held) == (9, 0)
     forecast = cli("forecast", "--site", folder)
-    names = [
-        {row["sample_id"] for row in rows} for rows in (forecast["samples"], suggested["trials"])
-    ]
-    assert names[0] == names[1]
+    assert {row["sample_id"] for row in forecast["samples"]} == set(sheet["sample_id"])
+    written.loc[written["age_days"] == 7, "ucs_mpa"] = 1.1
+    second = made.ingest(written.to_csv(index=False).encode(), out.name)
+    assert (second.accepted, second.held) == (9, 0)
     assert "are not judged" in browser.get("/forecast").text

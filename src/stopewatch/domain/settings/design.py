@@ -1,11 +1,10 @@
 """The `[design]` table of `site.toml`."""
 
-from typing import Self
+from typing import Literal, Self
 
-from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, model_validator
 
 from stopewatch.domain.settings.section import Section
-from stopewatch.domain.vocabulary import MATERIALS
 
 # Below a half a mix is expected to fail; no lab has the tests to stand behind more than this.
 LOWEST_CONFIDENCE, HIGHEST_CONFIDENCE = 0.5, 0.999
@@ -16,6 +15,12 @@ class Limit(Section):
 
     low: float | None = Field(None, description="No designed or trial mix has less.")
     high: float | None = Field(None, description="No designed or trial mix has more.")
+
+    @property
+    def sides(self) -> dict[Literal["low", "high"], float]:
+        """The bounds that are set."""
+        both: dict[Literal["low", "high"], float | None] = {"low": self.low, "high": self.high}
+        return {side: value for side, value in both.items() if value is not None}
 
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:
@@ -40,8 +45,9 @@ class Design(Section):
     currency: str = Field("$", description="Shown beside costs.")
     price_per_t: dict[str, NonNegativeFloat] = Field(
         default_factory=dict,
-        description="Price of a tonne of each material, such as `{cement = 180, slag = 90}`. "
-        "`binder` stands for every binder not named. With none, design minimises binder.",
+        description="Price of a tonne of each material or `binder_type`, such as `{cement = 180, "
+        "slag = 90}`. `binder` stands for every binder not named. With none, design minimises "
+        "binder.",
     )
     co2_kg_per_t: dict[str, NonNegativeFloat] = Field(
         default_factory=dict, description="CO₂ emitted for a tonne of each material."
@@ -51,24 +57,17 @@ class Design(Section):
     )
     limits: dict[str, Limit] = Field(
         default_factory=dict,
-        description="What the plant can make, such as `{solids_pct = {low = 70, high = 78}}`.",
+        description="What the plant can make, such as `{solids_pct = {low = 70, high = 78}}`. "
+        "With no `high` for solids, design keeps to those that the plant usually pumps.",
     )
     also_vary: tuple[str, ...] = Field(
         (), description="Inputs besides the mix that the plant controls, such as an admixture."
     )
     mix_in_use: dict[str, NonNegativeFloat] = Field(
         default_factory=dict,
-        description="The mix that savings are measured against. By default, the most typical of "
-        "the latest samples.",
+        description="The mix that savings are measured against. By default, the plant's recipe for "
+        "the nearest target.",
     )
     tailings_moisture_pct: float = Field(
         0, ge=0, lt=100, description="Water in the tailings as weighed, in per cent of wet mass."
     )
-
-    @field_validator("price_per_t", "co2_kg_per_t")
-    @classmethod
-    def _names_materials(cls, rates: dict[str, float]) -> dict[str, float]:
-        known = ("binder", *MATERIALS)
-        if unknown := [name for name in rates if name not in known]:
-            raise ValueError(f"{unknown[0]!r} is not one of {', '.join(known)}")
-        return rates

@@ -7,6 +7,9 @@ from stopewatch.advice.costs import Batch
 from stopewatch.advice.design import Designed
 from stopewatch.domain.settings import Settings
 from stopewatch.reports.advice.wording import (
+    batch_rows,
+    binder_types_table,
+    bound_text,
     cell,
     chance,
     compared,
@@ -56,14 +59,18 @@ def forecast_text(
 def design_text(
     settings: Settings, made: Designed, batch: Batch | None, nearest: pd.DataFrame | None
 ) -> str:
-    parts = [made.reason]
+    parts = [made.reason, *made.cautions]
     if not (mixes := compared(settings, made)).empty:
         parts.append(_table("", mixes.reset_index(names=" ")))
     if made.saving:
         parts.append(saving_sentence(settings, made))
+    if made.bounds:
+        parts.append(f"Limits: {'; '.join(bound_text(settings, b) for b in made.bounds)}.")
+    if made.by_binder_type:
+        parts.append(_table("By type of binder:", binder_types_table(settings, made)))
     if batch:
         heading = f"Batch weights, with tailings at {batch.moisture_pct:g}% moisture:"
-        parts.append(f"{_table(heading, batch.weights)}\n{batch.note}".strip())
+        parts.append(f"{_table(heading, batch_rows(batch))}\n{batch.note}".strip())
     if len(made.curve) > 1:
         heading = f"Cost against strength, per {made.basis}:"
         parts.append(_table(heading, curve_steps(made.curve).dropna(axis=1)))
@@ -77,7 +84,7 @@ def trials_text(settings: Settings, mixes: pd.DataFrame) -> str:
     table = mixes[["sample_id", *inputs]].assign(
         **{"MPa (90% interval)": mixes.apply(interval, axis=1)}
     )
-    return _table("Mixes to test, most useful first:", table)
+    return _table("Mixes to test, the likeliest answer first:", table)
 
 
 def breakdown_text(settings: Settings, made: Breakdown) -> str:

@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stopewatch.advice.design import Designed, Mix
+from stopewatch.advice.costs import Batch, basis
+from stopewatch.advice.design import Bound, Designed, Mix
+from stopewatch.advice.practice import BINDER_TYPE
+from stopewatch.advice.savings import DoseChange
 from stopewatch.domain.record.cells import shown
 from stopewatch.domain.settings import Settings
 from stopewatch.reports.page import MISSING, day, number
@@ -59,10 +62,61 @@ def saving_sentence(settings: Settings, made: Designed) -> str:
             parts.append(
                 f"{abs(saved) / before:.0%} {way} {what} ({number(abs(saved))} {units[name]})"
             )
-    sentence = f"Against the mix in use, per {made.basis}: {', '.join(parts)}."
+    recipe = f" for {cell(made.in_use_target_mpa)} MPa" if made.in_use_target_mpa else ""
+    sentence = f"Against the mix in use{recipe}, per {made.basis}: {', '.join(parts)}."
     if made.in_use.p_target < made.brief.confidence:
         sentence += f" The mix in use has only a {chance(made.in_use.p_target)} chance of passing."
     return sentence
+
+
+def dose_sentence(settings: Settings, found: DoseChange, change: float) -> str:
+    before, per = found.before.iloc[0], basis(found.before)
+    if found.after is None:
+        if change < 0:
+            return "Making up for it would take more binder than has been tested: run trials."
+        return "It could save binder down to the leanest mix tested, and trials may find more."
+    after = found.after.iloc[0]
+    extra = after[["binder_kg", "cost"]].astype(float) - before[["binder_kg", "cost"]]
+    dose = f"from {before['binder_kg']:.0f} to {after['binder_kg']:.0f} kg per {per}"
+    amounts = [f"{abs(extra['binder_kg']) / before['binder_kg']:.0%} of it"]
+    if per != "m³":
+        dose = f"from {before['binder_pct']:.1f}% to {after['binder_pct']:.1f}% of dry solids"
+        amounts = [f"{number(abs(extra['binder_kg']))} kg"]
+    if pd.notna(extra["cost"]):
+        amounts.append(f"{number(abs(extra['cost']))} {settings.design.currency}")
+    amount = " and ".join(amounts) + f" per {per}"
+    if change < 0:
+        return f"Raising binder in the main recipe {dose} would make up for it, at {amount}."
+    return f"Cutting binder in the main recipe {dose} would keep its strength, and save {amount}."
+
+
+def bound_text(settings: Settings, bound: Bound) -> str:
+    side = {"low": "at least", "high": "at most"}[bound.side]
+    source = {
+        "site": "the site's setting",
+        "asked": "as asked",
+        "usual": "what the plant usually pumps",
+    }
+    return f"{settings.field(bound.column).title} {side} {bound.value:g} ({source[bound.source]})"
+
+
+def binder_types_table(settings: Settings, made: Designed) -> pd.DataFrame:
+    """Return the best mix of each type of binder, as text."""
+    rows = []
+    for name, mix in made.by_binder_type.items():
+        row = {"Binder type": name, "Note": mix if isinstance(mix, str) else ""}
+        if isinstance(mix, Mix):
+            chosen = made.mix and made.mix.inputs[BINDER_TYPE] == name
+            row |= _outlay(settings, made, mix) | {"Note": "Chosen" if chosen else ""}
+        rows.append(row)
+    table = pd.DataFrame(rows).fillna(MISSING)
+    return table[sorted(table, key=lambda title: title == "Note")]
+
+
+def batch_rows(batch: Batch) -> pd.DataFrame:
+    """Return the batch weights with their total as the last row."""
+    total = batch.weights.drop(columns="material").sum(min_count=1)
+    return pd.concat([batch.weights, total.to_frame().T.assign(material="total")])
 
 
 def compared(settings: Settings, made: Designed) -> pd.DataFrame:
@@ -70,24 +124,29 @@ def compared(settings: Settings, made: Designed) -> pd.DataFrame:
     named = {"Designed": made.mix, "Strongest": made.strongest, "In use": made.in_use}
     return pd.DataFrame(
         {name: _mix_column(settings, made, mix) for name, mix in named.items() if mix}
-    )
+    ).fillna(MISSING)
 
 
-def _mix_column(settings: Settings, made: Designed, mix: Mix) -> dict[str, str]:
+def _outlay(settings: Settings, made: Designed, mix: Mix) -> dict[str, str]:
     per = f"per {made.basis}"
     amounts = {
         f"Binder (kg {per})": mix.binder_kg,
         f"Cost ({settings.design.currency} {per})": mix.cost,
         f"CO₂ (kg {per})": mix.co2_kg,
     }
+    return {title: cell(value) for title, value in amounts.items() if pd.notna(value)}
+
+
+def _mix_column(settings: Settings, made: Designed, mix: Mix) -> dict[str, str]:
+    constant = set(made.held) - {BINDER_TYPE}
     return {
         **{
-            settings.field(name).title + (", held" if name in made.held else ""): cell(value)
+            settings.field(name).title + (", not varied" if name in constant else ""): cell(value)
             for name, value in mix.inputs.items()
         },
         "Strength in MPa (90% interval)": interval(vars(mix)),
         "Chance of passing": chance(mix.p_target),
-        **{title: cell(value) for title, value in amounts.items() if pd.notna(value)},
+        **_outlay(settings, made, mix),
     }
 
 

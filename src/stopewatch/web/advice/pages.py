@@ -10,9 +10,8 @@ from matplotlib.figure import Figure
 from stopewatch.actions import advice
 from stopewatch.actions.advice_mixes import Adviser, Trials
 from stopewatch.advice import checks
-from stopewatch.advice.breakdown import nearest_tested
 from stopewatch.advice.costs import masses_kg
-from stopewatch.advice.design import Brief
+from stopewatch.advice.design import SOLIDS, Brief
 from stopewatch.advice.forecast import LABEL
 from stopewatch.advice.trials import USUAL_TRIALS
 from stopewatch.domain.errors import StopewatchError
@@ -83,10 +82,10 @@ def design(visit: Viewer) -> Response:
     with form.refusals():
         moisture_pct, batch_kg = form.number("moisture_pct"), form.number("batch_kg")
         adviser, brief = _asked(visit, adviser)
-        if brief and (made := adviser.design(brief)).mix:
-            nearest = nearest_tested(adviser.served.model, made.mix.row)
-            batch = adviser.batch(made.mix, moisture_pct, batch_kg)
-    has_curve = made and len(made.curve) > 1
+        if brief:
+            made = adviser.design(brief)
+            batch, nearest = adviser.workings(made, moisture_pct, batch_kg)
+    has_curve = made and made.curve.filter(["binder_kg"]).round(6).nunique().sum() > 1
     figure = figures.cost_figure(visit.site.settings, made) if made and has_curve else None
     values = {"made": made, "batch": batch, "nearest": nearest}
     return _page(visit, "design", figure, **values, **_brief_form(adviser))
@@ -130,11 +129,16 @@ def _asked(visit: Visit, adviser: Adviser) -> tuple[Adviser, Brief | None]:
         )
     given = _given(visit, [*space.controls, *space.held])
     typed = {name: form.number(f"price_{name}") for name in _materials(adviser)}
+    ends = {
+        name: [form.number(f"{side}_{name}") for side in ("low", "high")]
+        for name in _limitable(adviser)
+    }
     if not form.ok:
         return adviser, None
+    limits = {name: checks.limit(name, *both) for name, both in ends.items() if both != [None] * 2}
     adviser = adviser.priced({name: price for name, price in typed.items() if price is not None})
     confidence = None if percent is None else round(percent / 100, 9)
-    return adviser, adviser.brief(age_days, target_mpa, confidence, given)
+    return adviser, adviser.brief(age_days, target_mpa, confidence, given, limits)
 
 
 def _given(visit: Visit, names: Iterable[str]) -> checks.Given:
@@ -150,15 +154,21 @@ def _given(visit: Visit, names: Iterable[str]) -> checks.Given:
 
 
 def _materials(adviser: Adviser) -> list[str]:
-    space = adviser.plant.space({})
+    """Return what can be given a price: each material, and each type of binder."""
     try:
-        return list(masses_kg(space.recipes(adviser.served.model.held_out.tail(200))))
+        return [*masses_kg(adviser.plant.tested_mixes), *adviser.plant.tested_binder_types]
     except StopewatchError:
         return []
 
 
+def _limitable(adviser: Adviser) -> list[str]:
+    plant = adviser.plant
+    return list(dict.fromkeys([*plant.tested_mixes.filter([SOLIDS]), *plant.controls]))
+
+
 def _brief_form(adviser: Adviser) -> dict[str, object]:
-    return {"adviser": adviser, "space": adviser.plant.space({}), "materials": _materials(adviser)}
+    space, materials, limitable = adviser.plant.space({}), _materials(adviser), _limitable(adviser)
+    return {"adviser": adviser, "space": space, "materials": materials, "limitable": limitable}
 
 
 def _page(visit: Visit, name: str, figure: Figure | None = None, **values: object) -> Response:
