@@ -164,5 +164,5 @@ def test_no_column_of_a_lab_takes_a_name_that_stopewatch_uses():
     sheet = read(content)
     assert "predicted_mpa" not in sheet.values
     assert sheet.values["predicted_mpa (2)"].tolist() == ["1.1"]
-    with pytest.raises(StopewatchError, match="own_fate"):
+    with pytest.raises(StopewatchError, match="own_partner"):
         parse_settings("[columns.partner]")
