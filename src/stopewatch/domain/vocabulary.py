@@ -158,7 +158,7 @@ TAKEN = (
     *RESERVED,
     *("lineage_id", "query", "absent", "sample_ref", "extras", "attributes", "stored_at"),
     *(
-        "book_id",
+        "workbook_id",
         "workbook_size",
         "match_kind",
         "partner",

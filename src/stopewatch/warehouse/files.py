@@ -23,7 +23,14 @@ ENTRY_CHANNELS = ("form", "api")
 
 
 def add(
-    db: Db, content: bytes, name: str, *, who: str, channel: Channel, key: str | None = None
+    db: Db,
+    content: bytes,
+    name: str,
+    *,
+    who: str,
+    channel: Channel,
+    key: str | None = None,
+    origin: str | None = None,
 ) -> int:
     """Store a pending file. A `key` that was given before returns that file instead."""
     sha256 = blobs.add(db, content)
@@ -41,6 +48,7 @@ def add(
         who=who,
         received_at=utc_now(),
         request_key=key,
+        origin=origin,
         state="pending",
     )
     return file_id
@@ -62,23 +70,20 @@ def was_stored(db: Db, content: bytes) -> bool:
 
 def workbook_named(db: Db, name: str) -> int | None:
     """Return the workbook that last arrived under this name."""
-    sql = "SELECT arg_max(book_id, file_id) FROM files WHERE name = ? AND book_id IS NOT NULL"
-    book_id: int | None = scalar(db, sql, [name])
-    return book_id
-
-
-def with_column(db: Db, name: str) -> set[int]:
-    """Return the files in which some header was read as this column."""
-    sql = "SELECT file_id FROM files WHERE list_contains(reading ->> '$.columns.*', ?)"
-    return {file_id for (file_id,) in db.execute(sql, [name]).fetchall()}
+    sql = (
+        "SELECT arg_max(workbook_id, file_id) FROM files WHERE name = ? AND workbook_id IS NOT NULL"
+    )
+    workbook_id: int | None = scalar(db, sql, [name])
+    return workbook_id
 
 
 def mark_stored(
-    db: Db, file_id: int, book_id: int | None, counts: Mapping[str, int], reading: Row
+    db: Db, file_id: int, workbook_id: int | None, counts: Mapping[str, int], reading: Row
 ) -> None:
     db.execute(
-        "UPDATE files SET state = 'stored', book_id = ?, counts = ?, reading = ? WHERE file_id = ?",
-        [book_id, to_json(counts), to_json(reading), file_id],
+        "UPDATE files SET state = 'stored', workbook_id = ?, counts = ?, reading = ? "
+        "WHERE file_id = ?",
+        [workbook_id, to_json(counts), to_json(reading), file_id],
     )
 
 

@@ -8,7 +8,7 @@ from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage.connection import Db
 from stopewatch.warehouse.storage.rows import next_id, scalar
 
-_BROKEN = "status = 'accepted' AND state != 'pending'"
+_BROKEN = "status = 'accepted' AND state IN ('measured', 'too_soft')"
 
 
 def any_unscored(db: Db) -> bool:
@@ -40,6 +40,6 @@ def newest_batch(db: Db) -> int:
 def last_arrival(db: Db) -> datetime | None:
     """Return when the lab last reported a break, whatever its date and whether held or not."""
     moment: datetime | None = scalar(
-        db, "SELECT max(stored_at) FROM current_values WHERE state != 'pending'"
+        db, "SELECT max(stored_at) FROM current_values WHERE state IN ('measured', 'too_soft')"
     )
     return moment

@@ -17,25 +17,29 @@ if TYPE_CHECKING:
 
 # The quantities that have a column of their own, and so are quick to search.
 _TEXTS = ("sample_id", "specimen_id", "pour_id", "stope", "binder_lot", "operator")
-SEARCHABLE = (*_TEXTS, "cast_date", "test_date", "age_days", "ucs_mpa", "target_mpa")
+SEARCHABLE = (
+    *(*_TEXTS, "origin", "pour_type", "specimen_shape", "cast_date", "test_date", "age_days"),
+    *("planned_age_days", "ucs_mpa", "target_mpa", "target_age_days"),
+)
 BOOKKEEPING = (
     *("value_id", "lineage_id", "state", "status", "query", "absent", "sample_key", "sample_ref"),
-    *("extras", "file_id", "book_id", "source_sheet", "source_row", "source_column"),
+    *("extras", "file_id", "workbook_id", "source_sheet", "source_row", "source_column"),
+    "worked_out",
 )
 
 _RELATED = """
     WITH
     sizes AS (
-        SELECT book_id, count(DISTINCT lineage_id) FILTER (
-            status IN ('accepted', 'held') AND state != 'pending' AND NOT absent
+        SELECT workbook_id, count(DISTINCT lineage_id) FILTER (
+            status IN ('accepted', 'held') AND state IN ('measured', 'too_soft') AND NOT absent
         ) AS workbook_size
-        FROM records GROUP BY book_id
+        FROM records GROUP BY workbook_id
     ),
     blanks AS (
         SELECT DISTINCT sample_ref IS NULL AS unnamed, cast_date IS NULL AS undated FROM samples
     ),
     near AS (
-        SELECT lineage_id, book_id FROM records
+        SELECT lineage_id, workbook_id FROM records
         WHERE state != 'analysis' AND (
             sample_ref IN (SELECT sample_ref::VARCHAR FROM samples)
             OR cast_date IN (SELECT cast_date::DATE FROM samples)
@@ -47,9 +51,9 @@ _RELATED = """
             )
         )
     )
-    SELECT value_id, workbook_size FROM records LEFT JOIN sizes USING (book_id)
+    SELECT value_id, workbook_size FROM records LEFT JOIN sizes USING (workbook_id)
     WHERE lineage_id IN (SELECT lineage_id FROM near)
-        OR workbook_size <= ? AND (book_id IN (SELECT book_id FROM near) OR book_id = ?)
+        OR workbook_size <= ? AND (workbook_id IN (SELECT workbook_id FROM near) OR workbook_id = ?)
 """
 
 
@@ -84,7 +88,12 @@ def counts(db: Db) -> Row:
 
 
 def accepted(db: Db, *states: str) -> "pd.DataFrame":
-    return _frame(db, "status = 'accepted' AND list_contains(?, state)", [list(states)])
+    return having(db, states, ["accepted"])
+
+
+def having(db: Db, states: Sequence[str], statuses: Sequence[str]) -> "pd.DataFrame":
+    where = "list_contains(?, state) AND list_contains(?, status)"
+    return _frame(db, where, [list(map(str, states)), list(map(str, statuses))])
 
 
 def by_id(db: Db, value_ids: Sequence[int]) -> "pd.DataFrame":
@@ -102,15 +111,17 @@ def latest(db: Db, count: int) -> "pd.DataFrame":
     return _frame(db, f"value_id IN ({newest} ORDER BY value_id DESC LIMIT ?)", [count])
 
 
-def related(db: Db, samples: "pd.DataFrame", book_id: int | None, largest: int) -> "pd.DataFrame":
+def related(
+    db: Db, samples: "pd.DataFrame", workbook_id: int | None, largest: int
+) -> "pd.DataFrame":
     """Return every version of the values that could belong to `samples` (sample_ref, cast_date).
 
-    Their workbooks, and `book_id`, come whole if they hold at most `largest` specimens.
+    Their workbooks, and `workbook_id`, come whole if they hold at most `largest` specimens.
     `workbook_size` counts a workbook's broken specimens whether they came or not.
     """
     with as_table(db, "samples", samples):
         source = f"records JOIN ({_RELATED}) USING (value_id)"
-        return _frame(db, "true", [largest, book_id], source)
+        return _frame(db, "true", [largest, workbook_id], source)
 
 
 def add(db: Db, rows: "pd.DataFrame") -> None:

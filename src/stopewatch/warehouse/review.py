@@ -104,3 +104,12 @@ def change(
 def stand_alone(db: Db, value_ids: Sequence[int]) -> None:
     """Start a lineage with each of these records: they were no correction of another."""
     db.execute(f"UPDATE records SET lineage_id = value_id WHERE value_id {_AMONG}", [value_ids])
+
+
+def samples_of(db: Db, value_ids: Sequence[int]) -> list[str]:
+    """Return the key of every sample in which a version of these records stands."""
+    sql = f"""
+        SELECT DISTINCT sample_key FROM records WHERE sample_key IS NOT NULL
+            AND lineage_id IN (SELECT lineage_id FROM records WHERE value_id {_AMONG})
+    """
+    return [key for (key,) in db.execute(sql, [value_ids]).fetchall()]

@@ -7,6 +7,7 @@ import duckdb
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.system.clock import utc_now
+from stopewatch.warehouse import record_tables
 from stopewatch.warehouse.storage import backup
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -50,5 +51,6 @@ def migrate(db: duckdb.DuckDBPyConnection, database: Path) -> None:
         if version > found:
             db.execute(path.read_text(encoding="utf-8"))
             db.execute("INSERT INTO migrations VALUES (?, ?)", [version, utc_now()])
+    record_tables.refresh(db)
     db.commit()
     db.execute("CHECKPOINT")

@@ -2,7 +2,8 @@ import pandas as pd
 from support.intake import BOOK, MIX, Lab, tally
 
 from stopewatch.actions.ingest import results
-from stopewatch.domain.record.cells import plain_id, respelled
+from stopewatch.domain.record.cells import respelled
+from stopewatch.domain.record.names import plain_id
 
 
 def test_a_press_log_needs_only_the_sample_the_test_date_and_the_strength(tmp_path):

@@ -37,16 +37,16 @@ class Ledger:
             source_row=file.index + 2,
             source_column="UCS",
         )
-        kept = ["lineage_id", "status", "absent", "book_id", "file_id", "workbook_size"]
+        kept = ["lineage_id", "status", "absent", "workbook_id", "file_id", "workbook_size"]
         stored = (
             pd.DataFrame(self.rows) if self.rows else file.iloc[:0].reindex(columns=[*file, *kept])
         )
         plan = reconcile(
             stored, file, FACTS, INPUTS, entry=entry, named_workbook=self.workbooks.get(name)
         )
-        book_id = None if entry else plan.book_id or self.n_files
+        workbook_id = None if entry else plan.workbook_id or self.n_files
         if name:
-            self.workbooks[name] = book_id
+            self.workbooks[name] = workbook_id
         for row, outcome, partner in zip(
             file.to_dict("records"), plan.outcome, plan.partner, strict=True
         ):
@@ -57,7 +57,7 @@ class Ledger:
             if outcome != "duplicate":
                 lineage = len(self.rows) if outcome == "new" else self.rows[partner]["lineage_id"]
                 status = "held" if outcome == "correction" else "accepted"
-                workbook = [lineage, status, False, book_id or np.nan, self.n_files, np.nan]
+                workbook = [lineage, status, False, workbook_id or np.nan, self.n_files, np.nan]
                 self.rows.append(row | dict(zip(kept, workbook, strict=True)))
         for position in plan.vanished:
             self.rows[position]["absent"] = True

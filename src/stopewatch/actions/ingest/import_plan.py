@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from stopewatch import expectations
-from stopewatch.actions.ingest.results import HISTORY_VALUES, as_declared, blended, typed
+from stopewatch.actions.ingest.results import HISTORY_VALUES, as_declared, blended
 from stopewatch.domain.materials import ANALYSED
-from stopewatch.domain.record.cells import changes_between, describe_changes, plain_ids
+from stopewatch.domain.record.cells import changes_between, describe_changes, plain_ids, typed
 from stopewatch.domain.record.inheritance import (
     filled,
     joined_to_samples,
@@ -25,6 +25,7 @@ from stopewatch.warehouse import Db, files, results, review
 _FROM_THE_READER = (
     "state",
     "worked_out",
+    "further_specimen",
     "source_sheet",
     "source_row",
     "source_column",
@@ -87,6 +88,7 @@ def as_rows(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     )
     rows = table.drop(columns=extra).assign(extras=results.packed(table[extra]))
     rows = rows.reindex(columns=list(dict.fromkeys([*rows, "sample_id", "cast_date", "age_days"])))
+    rows = rows.reindex(columns=list(dict.fromkeys([*rows, "planned_age_days", "origin"])))
     rows = rows.assign(sample_ref=plain_ids(rows["sample_id"]))
     return typed(rows.reset_index(drop=True), settings)
 
@@ -170,6 +172,10 @@ def _judge(
         history = pd.concat([as_declared(record.history, settings), stored])
         rows = spelled_as_on_record(rows, history, settings)
         rows = joined_to_samples(rows, partners, stored, settings)
+        rows = filled(
+            rows, partners[["planned_age_days", "origin"]], ["planned_age_days", "origin"]
+        )
+        rows["planned_age_days"] = rows["planned_age_days"].fillna(rows["age_days"])
         # Repeated rows count as they stand on record, where QA may have corrected them.
         history = history[~history["lineage_id"].isin(partners["lineage_id"][~repeated])]
         history = history.query("status == 'accepted' and state == 'measured'")

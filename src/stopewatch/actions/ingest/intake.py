@@ -15,6 +15,7 @@ from stopewatch.actions.ingest import import_plan, storing
 from stopewatch.actions.ingest.results import as_table, blended
 from stopewatch.actions.operate.runs import Run
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record import typed_rows
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.site import Site
 from stopewatch.expectations import Finding
@@ -96,6 +97,8 @@ def file_state(site: Site, file_id: int) -> Row:
 
 def read(settings: Settings, content: bytes, name: str) -> sheets.Sheet:
     """Read a file of results, or one of analyses, whose rows are in the state `analysis`."""
+    if name.endswith(typed_rows.SUFFIX):
+        return sheets.Sheet(typed_rows.decode(content, settings), {}, (), ())
     if not sheets.is_materials(content, name, settings):
         return sheets.read_results(content, name, settings)
     analyses = sheets.read_materials(content, name, settings).assign(state="analysis")
@@ -157,13 +160,17 @@ def validate(site: Site, given: ReadFile) -> import_plan.ImportPlan | None:
 def store(site: Site, given: ReadFile, assessed: import_plan.ImportPlan) -> None:
     file_id, name, sheet = given.file["file_id"], given.file["name"], given.sheet
     counts = assessed.counts
-    book_id = None if given.is_entry or counts["analyses"] else assessed.plan.book_id or file_id
-    assessed = replace(assessed, rows=assessed.rows.assign(file_id=file_id, book_id=book_id))
+    workbook_id = (
+        None if given.is_entry or counts["analyses"] else assessed.plan.workbook_id or file_id
+    )
+    assessed = replace(
+        assessed, rows=assessed.rows.assign(file_id=file_id, workbook_id=workbook_id)
+    )
     headers = {canonical: header for header, canonical in sheet.columns.items()}
     reading = {"columns": sheet.columns, "unused": sheet.unused, "notes": sheet.notes}
     with warehouse.transaction(site.database) as db:
         storing.store(db, assessed, headers, who=given.file["who"], source=name)
-        files.mark_stored(db, file_id, book_id, counts, reading)
+        files.mark_stored(db, file_id, workbook_id, counts, reading)
         if validation.needs_qa(counts):
             notices.queue(db, "held", f"{name} has results for QA", validation.summary(counts))
 

@@ -8,8 +8,9 @@ import pandas as pd
 from stopewatch import sheets, warehouse
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.materials import ANALYSED, blend
+from stopewatch.domain.record.cells import typed
 from stopewatch.domain.record.inheritance import spelled_as_on_record
-from stopewatch.domain.record.states import BROKEN
+from stopewatch.domain.record.states import BROKEN, Origin
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS
@@ -19,14 +20,16 @@ from stopewatch.warehouse import files, results
 
 # The site's usual range is that of its latest values, so that it follows the plant.
 HISTORY_VALUES = 1500
-_INTERNAL = ["lineage_id", "query", "absent", "sample_ref", "book_id"]
+_INTERNAL = ["lineage_id", "query", "absent", "sample_ref", "workbook_id", "worked_out"]
 _TRACE = ["value_id", "source_file", "source_sheet", "source_row", "source_column"]
 
 
-def load_values(site: Site, states: tuple[str, ...] = ("measured",)) -> pd.DataFrame:
-    """Return the accepted values in these states, with their materials blended."""
+def load_values(
+    site: Site, states: tuple[str, ...] = ("measured",), statuses: tuple[str, ...] = ("accepted",)
+) -> pd.DataFrame:
+    """Return the values in these states, of every origin, with their materials blended."""
     with warehouse.reading(site.database) as db:
-        stored, analyses = results.accepted(db, *states), results.accepted(db, "analysis")
+        stored, analyses = results.having(db, states, statuses), results.accepted(db, "analysis")
     return _completed(site, stored, analyses)
 
 
@@ -49,15 +52,6 @@ def with_materials(site: Site, frame: pd.DataFrame) -> pd.DataFrame:
 def blended(frame: pd.DataFrame, analyses: pd.DataFrame) -> pd.DataFrame:
     missing = [name for name in ("material", "analysed_on") if name not in analyses]
     return blend(frame, analyses.reindex(columns=[*analyses, *missing]))
-
-
-def typed(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Give rows every column of `site.toml`, and each column the type of its kind."""
-    values = rows.reindex(columns=list(dict.fromkeys([*rows, *settings.fields])))
-    for name in values.columns.intersection([*FIELDS, *settings.fields, "analysed_on"]):
-        kind = "date" if name == "analysed_on" else settings.field(name).kind
-        values[name] = _as_kind(values[name], kind)
-    return values
 
 
 def as_declared(stored: pd.DataFrame, settings: Settings) -> pd.DataFrame:
@@ -117,6 +111,10 @@ def export_table(
 def as_table(values: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     """Return the canonical columns in the vocabulary's order, then where each value came from."""
     recorded = values.notna().any()
+    # Neither says anything where all is the plant's own, and was broken on the planned day.
+    given = values.reindex(columns=["origin", "planned_age_days", "age_days"])
+    recorded["origin"] = given["origin"].dropna().ne(Origin.PLANT).any()
+    recorded["planned_age_days"] = (given["planned_age_days"] - given["age_days"]).abs().max() > 0
     known = [
         name
         for name in dict.fromkeys([*FIELDS, *settings.fields])
@@ -134,15 +132,3 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         raise StopewatchError(f"A table cannot be written as {suffix}. Name a .csv or .xlsx file.")
     write = spreadsheet.xlsx_bytes if suffix == ".xlsx" else spreadsheet.csv_bytes
     write_whole(path, write(table))
-
-
-def _as_kind(cells: pd.Series, kind: str) -> pd.Series:
-    if kind == "number":
-        return pd.to_numeric(cells, errors="coerce").astype(float)
-    if kind == "date":
-        dates = pd.to_datetime(cells, errors="coerce", format="ISO8601", cache=False)
-        return dates.astype("datetime64[us]")
-    if cells.dtype == float:
-        # A column of codes that was first declared as a number.
-        return cells.map("{:.15g}".format, na_action="ignore").astype("str")
-    return cells.astype("str")

@@ -11,12 +11,12 @@ from stopewatch import expectations, warehouse
 from stopewatch.actions.ingest import import_plan, storing
 from stopewatch.actions.ingest.import_plan import ImportPlan
 from stopewatch.actions.ingest.intake import file_state
-from stopewatch.actions.ingest.results import HISTORY_VALUES, as_declared, typed
+from stopewatch.actions.ingest.results import HISTORY_VALUES, as_declared
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.domain.record.cells import changes_between, describe_changes, plain_ids
+from stopewatch.domain.record.cells import changes_between, describe_changes, plain_ids, typed
 from stopewatch.domain.record.corrections import corrected
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Db, audit, files, results, review, search
+from stopewatch.warehouse import Db, audit, record_tables, results, review, search
 from stopewatch.warehouse.storage.rows import Row
 
 
@@ -92,6 +92,7 @@ def release(
         else:
             _replace(db, [o for o in others if o["status"] == "accepted"], who=who, reason=reason)
         _answer(db, rows, "keep both" if keep_both else "release", "accepted", who, reason)
+        record_tables.refresh(db, review.samples_of(db, _ids([*rows, *others])))
 
 
 def reject(site: Site, value_ids: Sequence[int], *, who: str, reason: str) -> None:
@@ -102,6 +103,7 @@ def reject(site: Site, value_ids: Sequence[int], *, who: str, reason: str) -> No
             if row["status"] == "rejected":
                 raise StopewatchError(f"Value {row['value_id']} is already rejected.")
         _answer(db, rows, "reject", "rejected", who, reason)
+        record_tables.refresh(db, review.samples_of(db, _ids(rows)))
 
 
 def cancel_due_before(site: Site, day: date, *, who: str, reason: str) -> None:
@@ -134,7 +136,7 @@ def correct(
             siblings = review.same_sample(db, value_id) if whole_sample else []
             rows, others = _current(db, [value_id, *siblings])
             old = as_declared(results.by_id(db, _ids(rows)), settings)
-            new = corrected(old, changes, settings, files.with_column(db, "test_date"))
+            new = corrected(old, changes, settings)
             new = typed(new.assign(sample_ref=plain_ids(new["sample_id"])), settings)
             record = import_plan.look_up(db, new)
         assessed = import_plan.assess_retyped(new, record, settings, site.today())
@@ -153,6 +155,7 @@ def correct(
                 db, who=who, action="correct", subject=subject, reason=reason, value_ids=new_ids
             )
             results.advance_revision(db)
+            record_tables.refresh(db, review.samples_of(db, new_ids))
     return int(new_ids[at])
 
 

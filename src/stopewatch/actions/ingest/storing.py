@@ -12,10 +12,10 @@ from stopewatch.domain.record.cells import shown
 from stopewatch.domain.site import Site
 from stopewatch.expectations import Finding
 from stopewatch.system.locks import locked
-from stopewatch.warehouse import Db, results, review
+from stopewatch.warehouse import Db, record_tables, results, review
 from stopewatch.warehouse.storage.rows import next_id
 
-_NOT_STORED = ["match_kind", "partner", "worked_out", "stated_mean_mpa"]
+_NOT_STORED = ["match_kind", "partner", "further_specimen", "stated_mean_mpa"]
 
 
 @contextmanager
@@ -28,7 +28,7 @@ def sole_editor(site: Site) -> Iterator[None]:
 def store(
     db: Db, assessed: ImportPlan, headers: Mapping[str, str], *, who: str, source: str
 ) -> None:
-    """Add a file's rows, which carry `file_id` and `book_id`, and note what it says of others."""
+    """Add the rows, with their `file_id` and `workbook_id`, and note what they say of others."""
     rows, stored = assessed.rows, assessed.record.stored
     earlier = stored[stored["lineage_id"].isin(stored["lineage_id"].reindex(rows["partner"]))]
     fresh = add_rows(db, assessed, headers)
@@ -65,6 +65,10 @@ def store(
     in_use = (fresh["status"] == "accepted").any() or not assessed.added.empty
     if in_use or (renewed["status"][gives_way] == "accepted").any():
         results.advance_revision(db)
+    touched = pd.concat([fresh, renewed, stored.iloc[fuller["partner"]]]).reindex(
+        columns=["sample_key"]
+    )
+    record_tables.refresh(db, touched["sample_key"].dropna())
 
 
 def add_rows(db: Db, assessed: ImportPlan, headers: Mapping[str, str]) -> pd.DataFrame:
@@ -81,6 +85,7 @@ def add_rows(db: Db, assessed: ImportPlan, headers: Mapping[str, str]) -> pd.Dat
         .mask(fresh["match_kind"] == "correction", "correction")
     )
     if len(fresh):
+        fresh["origin"] = fresh["origin"].fillna("plant")
         results.add(db, fresh.drop(columns=_NOT_STORED, errors="ignore"))
     _add_findings(db, assessed.findings, fresh, headers)
     return fresh

@@ -1,13 +1,14 @@
-"""Cells: how they are shown, how they changed, and when two spellings are one id."""
+"""Cells: their types, how they are shown, how they changed, and when two spellings are one id."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from datetime import date
 
 import pandas as pd
 
+from stopewatch.domain.record.ages import DATE_TYPE
+from stopewatch.domain.record.names import plain_id
 from stopewatch.domain.settings import Settings
+from stopewatch.domain.vocabulary import FIELDS
 
 Changes = dict[str, tuple[str, str]]
 
@@ -18,14 +19,6 @@ def shown(cell: object) -> str:
     if isinstance(cell, float):
         return f"{cell:.6g}"
     return f"{cell:%Y-%m-%d}" if isinstance(cell, date) else str(cell)
-
-
-def plain_id(label: str) -> str:
-    """Undo what typing or saving again does to a name: `North 2.` is `north2`, `007` is `7.0`."""
-    text = unicodedata.normalize("NFKC", label).casefold().strip()
-    # `B1 2` is not `B12`.
-    text = re.sub(r"(?<!\d)\s+|\s+(?!\d)|(?<=[^.])\.$", "", text)
-    return re.sub(r"^0*(\d+)(?:\.0)?$", r"\1", text)
 
 
 def plain_ids(cells: pd.Series) -> pd.Series:
@@ -53,3 +46,24 @@ def describe_changes(changes: Changes, settings: Settings) -> str:
         f"{settings.field(name).title} from {old or 'blank'} to {new or 'blank'}"
         for name, (old, new) in changes.items()
     )
+
+
+def typed(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Give rows every column of `site.toml`, and each column the type of its kind."""
+    values = rows.reindex(columns=list(dict.fromkeys([*rows, *settings.fields])))
+    for name in values.columns.intersection([*FIELDS, *settings.fields, "analysed_on"]):
+        kind = "date" if name == "analysed_on" else settings.field(name).kind
+        values[name] = _as_kind(values[name], kind)
+    return values
+
+
+def _as_kind(cells: pd.Series, kind: str) -> pd.Series:
+    if kind == "number":
+        return pd.to_numeric(cells, errors="coerce").astype(float)
+    if kind == "date":
+        dates = pd.to_datetime(cells, errors="coerce", format="ISO8601", cache=False)
+        return dates.astype(DATE_TYPE)
+    if cells.dtype == float:
+        # A column of codes that was first declared as a number.
+        return cells.map("{:.15g}".format, na_action="ignore").astype("str")
+    return cells.astype("str")

@@ -1,6 +1,6 @@
 """A stored row with some cells typed again, and the cells that follow from those."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
@@ -19,7 +19,6 @@ def corrected(
     old: pd.DataFrame,
     changes: Mapping[str, object],
     settings: Settings,
-    files_with_test_dates: Collection[int],
 ) -> pd.DataFrame:
     """Return the rows with `changes`, which may be given as text."""
     is_analysis = (old["state"] == "analysis").any()
@@ -45,7 +44,7 @@ def corrected(
                 raise StopewatchError("A strength cannot be blank. Reject the value instead.")
             edit["state"] = "measured"
     return pd.DataFrame(
-        row | edit | _following(row, edit, row["file_id"] in files_with_test_dates)
+        row | edit | _following(row, edit, row["worked_out"] != "test_date")
         for row, edit in zip(rows, edits, strict=True)
     )
 

@@ -7,7 +7,19 @@ from stopewatch.domain.record.cells import respelled
 from stopewatch.domain.record.samples import sample_keys
 from stopewatch.domain.settings import Settings
 
-_OF_THE_SAMPLE = ("cast_date", "pour_id", "stope", "binder_lot", "slump_mm", "target_mpa")
+_OF_THE_SAMPLE = (
+    "cast_date",
+    "pour_id",
+    "stope",
+    "binder_lot",
+    "slump_mm",
+    "target_mpa",
+    "target_age_days",
+    "pour_type",
+    "volume_m3",
+    "dry_tonnes",
+    "yield_stress_pa",
+)
 
 
 def spelled_as_on_record(

@@ -39,7 +39,7 @@ class Reconciliation:
     outcome: np.ndarray
     partner: Rows
     vanished: list[int] = field(default_factory=list)
-    book_id: int | None = None
+    workbook_id: int | None = None
 
 
 def reconcile(
@@ -135,7 +135,7 @@ class _Reconciliation:
         self.old_named, self.new_named = self.match.given("sample_id")
         self.absent = stored["absent"].to_numpy(dtype=bool)
         # Each entry is a workbook of its own, under a negative number.
-        self.workbook = stored["book_id"].fillna(-stored["file_id"]).to_numpy(dtype=int)
+        self.workbook = stored["workbook_id"].fillna(-stored["file_id"]).to_numpy(dtype=int)
 
     def repeats(self, entry: bool) -> None:
         old, new = self._may_repeat(entry)
