@@ -88,8 +88,9 @@ def _timing(settings: Settings) -> Iterator[Rule]:
     )  # fmt: skip
     yield Rule(
         "age contradicts dates", "hold", "age_days", "age_error_days",
-        "From {cast_date} to {test_date} is {days_between_dates} days.",
-        "Correct the age or a date. For a late break, give the age at which it was really broken.",
+        "From {cast_date} to {test_date} is {days_between_dates} days, which is too early or too "
+        "late for the {stated_age_days}-day break.",
+        "Correct a date or the age. If it really was that break, release it.",
         high=settings.validation.age_tolerance_days,
     )  # fmt: skip
     check_the_year = "Correct the date. Look at its year, and at the order of day and month."

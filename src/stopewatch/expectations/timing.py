@@ -5,6 +5,7 @@ from datetime import date
 import pandas as pd
 
 from stopewatch.domain.record.ages import TIMES, complete_times
+from stopewatch.domain.record.breaks import takes
 from stopewatch.domain.settings import Settings
 
 # A lab may lie a day ahead of the site's time zone, and may register a sample before casting it.
@@ -27,11 +28,13 @@ def columns(
     # have broken it a little early.
     planned = age.isin(settings.site.break_ages_days) | (age == values.get("planned_age_days"))
     leeway = (0.11 * age).where(planned & (age == between), 0).clip(lower=AHEAD_DAYS)
+    stated = values.reindex(columns=["planned_age_days"])["planned_age_days"].fillna(age)
     return {
         "test_date": test,
         "age_if_broken": age.where(broken, 0),
         "days_between_dates": between,
-        "age_error_days": (age - between.where(between >= 0)).abs(),
+        "stated_age_days": stated,
+        "age_error_days": (stated - between).abs().where((between >= 0) & ~takes(stated, between)),
         "days_cast_too_late": cast_too_late,
         "days_tested_too_late": (test_ahead - leeway).where(broken & ~(cast_too_late > 0)),
         "cast_date_year": cast.dt.year,

@@ -10,7 +10,8 @@ from stopewatch.domain.record.states import BreakState, Origin, Query, State, St
 from stopewatch.warehouse.storage.connection import Db
 from stopewatch.warehouse.storage.rows import Row, fetch, to_json
 
-_STATES, _STATUSES = ({member.value: member for member in kind} for kind in (State, Status))
+_STATES = {state.value: state for state in State}
+_STATUSES = {status.value: status for status in Status}
 _SPECIMENS = """
     SELECT sample_key, planned_age_days, value_id, lineage_id, specimen_id, state, status, query,
         test_date, age_days, ucs_mpa, specimen_shape, file_id, stored_at,

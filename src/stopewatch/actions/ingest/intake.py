@@ -166,6 +166,8 @@ def store(site: Site, given: ReadFile, assessed: import_plan.ImportPlan) -> None
     assessed = replace(
         assessed, rows=assessed.rows.assign(file_id=file_id, workbook_id=workbook_id)
     )
+    if "worked_out" not in assessed.rows and "test_date" not in sheet.columns.values():
+        assessed.rows["worked_out"] = "test_date"
     headers = {canonical: header for header, canonical in sheet.columns.items()}
     reading = {"columns": sheet.columns, "unused": sheet.unused, "notes": sheet.notes}
     with warehouse.transaction(site.database) as db:
