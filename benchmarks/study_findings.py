@@ -31,15 +31,13 @@ def show(name, studied):
             f"{found[key] - 1:+.1%}" for key in ("ratio", "lowest", "highest", "lower", "upper")
         )
         print(
-            f"| {found['choice']} against {found['against']} | {ratio} | {lowest} to {highest} "
-            f"| {lower} to {upper} | {found['pairs']} | {found['verdict']} |"
+            f"| {found['choice']} against {found['against']}, {found['scope']} | {ratio} "
+            f"| {lowest} to {highest} | {lower} to {upper} "
+            f"| {found['pairs']} | {found['verdict']} |"
         )
-    means = pd.DataFrame(studied["rows"]).groupby(["model", "protocol"])[["rmse_mpa", "r2"]].mean()
-    print("\n| Mean over its recipes | Random rows: RMSE (MPa), R² | Held-out samples |")
-    print("|---|--:|--:|")
-    for model in means.index.unique("model"):
-        scores = (means.loc[model, protocol] for protocol in ("random-rows", "held-out-samples"))
-        print(f"| {model} |", " | ".join(f"{s.rmse_mpa:.3f}, {s.r2:.3f}" for s in scores), "|")
+    rows = pd.DataFrame(studied["rows"])
+    means = rows.pivot_table(["rmse_mpa", "r2"], index="model", columns="protocol")
+    print(f"\nMean over each model's recipes:\n{means.round(3)}")
     print(flush=True)
 
 

@@ -42,10 +42,10 @@ def make_site(cli, tmp_path, monkeypatch):
 
 
 def scores_of(site, request=SMALL, scheduler=None, on_progress=lambda line, share: None):
-    with study.opened(site, request, scheduler, on_progress) as shop:
-        compared = study.compare(shop, study.select_inputs(shop))
+    with study.opened(site, request, scheduler, on_progress) as study_run:
+        compared = study.compare(study_run, study.select_inputs(study_run))
     assert not compared.failed
-    return shop, [(e.label, e.outcome.predicted_mpa.tolist()) for e in compared.entries]
+    return study_run, [(e.label, e.outcome.predicted_mpa.tolist()) for e in compared.entries]
 
 
 def test_a_study_gives_its_rows_one_report_and_every_export(cli, make_site):
@@ -54,14 +54,30 @@ def test_a_study_gives_its_rows_one_report_and_every_export(cli, make_site):
     tests[hostile] = [1.0, 1.0, 1.0, 2.0, 2.0, 2.0, None, None, None, 3.0, 3.0, 3.0] * 5
     site = make_site(tests, "--column", f"{hostile}=input")
     options = ["--models", "dt, GB", "--searches", "random,gwo", "--splits", 2, "--folds", 2]
-    reply = cli("study", "--site", site.root, *options, "--population", 3, "--iterations", 1)
+    reply = cli(
+        "study",
+        "--site",
+        site.root,
+        *options,
+        "--population",
+        3,
+        "--iterations",
+        1,
+        "--explain",
+        "gwo-dt",
+    )
+    assert reply["favourite"] == "gwo-dt"
 
     rows = pd.DataFrame(reply["rows"])
     assert len(rows.drop_duplicates(["model", "search", "rfe", "protocol"])) == (2 * 2 * 2 + 1) * 2
     assert set(rows["model"]) == {"dt", "gb", "curve"}
     assert (rows["mae_mpa"] <= rows["rmse_mpa"]).all() and (rows["rae"] > 0).all()
     assert rows.query("model == 'curve'")["r2"].min() > 0.9
-    assert [finding["choice"] for finding in reply["findings"]] == ["gwo", "RFE", "random-rows"]
+    assert [finding["choice"] for finding in reply["findings"]] == [
+        "gwo",
+        "RFE",
+        *["random-rows"] * 2,
+    ]
 
     report = site.root / reply["report"]
     page, exports = report.read_text(), report.parent / "study"
@@ -73,6 +89,10 @@ def test_a_study_gives_its_rows_one_report_and_every_export(cli, make_site):
         assert ElementTree.parse(path).getroot().tag.endswith("svg")
     exported = pd.read_csv(exports / "scores.csv")
     assert exported["rmse_mpa"].tolist() == pytest.approx(rows["rmse_mpa"].tolist())
+    values = pd.read_csv(exports / "shap-values.csv")
+    assert len(values) == len(tests)
+    total_mpa = values["base_mpa"] + values.filter(like="shap_").sum(axis=1)
+    assert total_mpa.tolist() == pytest.approx(values["predicted_mpa"].tolist(), abs=1e-4)
     assert report.parent.name in (site.reports / "index.html").read_text()
 
 
@@ -91,9 +111,9 @@ def test_an_interrupted_study_resumes_without_redoing_finished_work(make_site):
     assert len(finished) == 2 * 2 * 2 + 5
     finished[0].write_bytes(b"damaged")
 
-    shop, resumed = scores_of(site)
-    assert shop.reused == {path.name for path in finished[1:]}
-    assert not shop.ran & shop.reused
+    study_run, resumed = scores_of(site)
+    assert study_run.reused == {path.name for path in finished[1:]}
+    assert not study_run.ran & study_run.reused
     shutil.rmtree(site.state / "study")
     assert scores_of(site)[1] == resumed
 
@@ -113,9 +133,9 @@ def test_a_dask_cluster_and_a_process_pool_give_the_results_of_one_core(make_sit
     shutil.rmtree(site.state / "study")
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=2, **options) as cluster:
-        shop, shared = scores_of(site, scheduler=cluster.scheduler_address)
+        study_run, shared = scores_of(site, scheduler=cluster.scheduler_address)
         assert shared == alone
-        assert cluster.scheduler.n_tasks >= len(shop.ran) > 20
+        assert cluster.scheduler.n_tasks >= len(study_run.ran) > 20
 
         monkeypatch.setattr(study_workers, "library_versions", lambda: {"numpy": "0.1"})
         with pytest.raises(StopewatchError, match=r"worker .* needs numpy 0\.1"):

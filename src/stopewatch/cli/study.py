@@ -1,5 +1,6 @@
 """The `study` command."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,11 @@ def _list_option(name: str, help_: str) -> Callable[[F], F]:
 @_list_option("--protocols", "random-rows, held-out-samples (default: both).")
 @click.option("--rfe", type=click.Choice(["both", "on", "off"]), help="With RFE, without, or both.")
 @click.option("--preset", metavar="NAME", help="A paper's set-up: woa-xgboost or rfe-gwo-gb.")
+@click.option(
+    "--explain",
+    metavar="RECIPE",
+    help="The recipe to explain (default: a preset's own, else the best in tuning).",
+)
 @click.option("--population", type=click.IntRange(1, 1000), help="Candidates a step (default: 6).")
 @click.option(
     "--iterations", type=click.IntRange(0, 1000), help="Steps after the first (default: 4)."
@@ -61,7 +67,13 @@ def _describe(studied: "Studied") -> str:
     lines += [f"{recipe:<22}{scores}" for recipe, scores in cells.items()]
     lines += [f"{entry.recipe} did not run. {entry.reason}" for entry in studied.failed]
     lines += [""] + [
-        f"{f['choice']} against {f['against']}: {f['ratio'] - 1:+.1%} RMSE, {f['verdict']}"
+        f"{f['choice']} against {f['against']}, {f['scope']}: {f['ratio'] - 1:+.1%} RMSE"
+        f"{_interval(f['lower'], f['upper'])}, {f['verdict']}"
         for f in studied.findings
     ]
+    lines.append(f"Explained: {studied.favourite}")
     return "\n".join([*lines, f"Report: {studied.report}", f"CSV and SVG: {studied.exports}"])
+
+
+def _interval(lower: float, upper: float) -> str:
+    return "" if math.isnan(lower) else f" ({lower - 1:+.1%} to {upper - 1:+.1%})"

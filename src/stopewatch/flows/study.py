@@ -21,11 +21,14 @@ _UPDATE_SECONDS = 5
 @flow(persist_result=False)
 def study(site: str, request: Request, scheduler: str | None = None) -> Studied:
     """Compare the papers' models and searches. Run again, it redoes no finished work."""
-    with site_run(site, "study") as run, opened(run.site, request, scheduler, _shown()) as shop:
-        selections = tasks.select_inputs(shop)
-        compared = tasks.compare(shop, selections)
-        insight = tasks.explain_favourite(shop, compared)
-        return tasks.publish(run, shop, selections, compared, insight)
+    with (
+        site_run(site, "study") as run,
+        opened(run.site, request, scheduler, _shown()) as study_run,
+    ):
+        selections = tasks.select_inputs(study_run)
+        compared = tasks.compare(study_run, selections)
+        insight = tasks.explain_favourite(study_run, compared)
+        return tasks.publish(run, study_run, selections, compared, insight)
 
 
 def _shown() -> OnProgress:

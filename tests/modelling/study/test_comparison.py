@@ -12,7 +12,7 @@ from support.trees import INPUTS, campaign
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.modelling.learners import extras
-from stopewatch.modelling.study import comparison, scores
+from stopewatch.modelling.study import comparison, findings, scores
 from stopewatch.modelling.study.insight import helpful_ranges, partial_dependence
 from stopewatch.modelling.study.jobs import Tuning, read_result, work
 from stopewatch.modelling.study.plan import HELD_OUT_SAMPLES, RANDOM_ROWS, Request, make_plan
@@ -59,7 +59,10 @@ def test_the_first_papers_preset_sweeps_the_population():
 
 def test_the_second_papers_preset_runs_its_own_ranges():
     plan = make_plan(Request(preset="rfe-gwo-gb"))
-    assert (len(plan.arms), plan.test_share) == (4 + 3 + 16, 0.3)
+    assert (len(plan.arms), plan.test_share) == (4 + 4 + 16, 0.3)
+    assert {plan.preset.own_recipe, *plan.preset.rivals, "grid-cnn"} <= set(
+        labels(preset="rfe-gwo-gb")
+    )
     request = Request(["gb", "lightgbm"], ["gwo"], [RANDOM_ROWS], preset="rfe-gwo-gb", splits=1)
     result = compared(DATA, replace(request, population=1, iterations=0, folds=2))
     assert [entry.label for entry in result.entries] == ["rfe-gwo-gb", "rfe-gwo-lightgbm", "curve"]
@@ -105,9 +108,53 @@ def test_nothing_is_chosen_on_the_test_rows(protocol):
 def test_a_random_row_split_is_found_to_flatter_where_each_sample_has_its_own_luck():
     data = Data.of(campaign(mixes=30, sample_scatter=0.4), INPUTS)
     result = compared(data, Request(["gb"], ["none"], rfe="off", folds=2))
-    [finding] = scores.flattery(result.entries, data.ucs_mpa, 0.2)
+    finding, _ = findings.flattery(result.entries, data, 0.2)
     assert (finding.choice, finding.against, finding.pairs) == (RANDOM_ROWS, HELD_OUT_SAMPLES, 5)
     assert finding.ratio < 0.7
+
+
+def test_the_protocols_are_also_compared_as_the_tables_give_them():
+    result = compared(DATA, Request(["dt"], ["none"], rfe="off", folds=2, splits=2))
+    _, as_tabled = findings.flattery(result.entries, DATA, 0.2)
+    summary = scores.summarise(scores.by_split(result.entries, DATA.ucs_mpa))
+    rmse_mpa = summary.query("recipe == 'dt'").set_index("protocol")["rmse_mpa"]
+    assert as_tabled.ratio == pytest.approx(rmse_mpa[RANDOM_ROWS] / rmse_mpa[HELD_OUT_SAMPLES])
+
+
+@pytest.mark.parametrize("splits", [1, 2])
+def test_a_preset_tests_its_papers_claim_with_an_interval(splits):
+    request = Request(preset="woa-xgboost", protocols=[RANDOM_ROWS], population=3, iterations=1)
+    request = replace(request, splits=splits, folds=2)
+    found = findings.claims(compared(DATA, request).entries, DATA, make_plan(request))
+    assert [(claim.choice, claim.against) for claim in found] == [
+        ("woa-xgboost", rival) for rival in ("pso-xgboost", "xgboost", "dt")
+    ]
+    assert found[-1].lower < found[-1].ratio < found[-1].upper
+
+
+def test_a_preset_explains_its_papers_recipe_unless_another_is_named():
+    assert make_plan(Request(preset="rfe-gwo-gb")).to_explain == ["rfe-gwo-gb"]
+    assert make_plan(Request(preset="rfe-gwo-gb", explain="grid-rf")).to_explain == ["grid-rf"]
+    assert len(make_plan(Request(preset="woa-xgboost")).to_explain) == 8
+    assert make_plan(Request(["dt"], preset="woa-xgboost")).to_explain == ["dt"]
+    with pytest.raises(StopewatchError, match="Give --explain one of: woa-xgboost, pso-xgboost"):
+        make_plan(Request(preset="woa-xgboost", explain="rf"))
+
+
+def test_a_mix_by_parts_is_studied_as_proportions_so_that_cement_can_matter():
+    parts = {"fly_ash_parts": [0, 1] * 30, "cement_parts": 1, "tailings_parts": [4, 8] * 30}
+    x = Data.of(campaign().assign(**parts), [*parts, "age_days"]).x
+    assert set(map(tuple, x[list(parts)].to_numpy())) == {(0, 20, 80), (10, 10, 80)}
+
+
+def test_the_second_papers_forest_draws_the_inputs_of_each_split():
+    [forest] = [arm.family for arm in make_plan(Request(preset="rfe-gwo-gb")).arms[:1]]
+    x = np.random.default_rng(0).random((40, 3), dtype=np.float32)
+    trainer = forest.trainer_class()(x, x[:, 0].astype(float), x[:1], 0)
+    trainer.start({"max_depth": 1, "min_samples_split": 2, "min_samples_leaf": 1})
+    trainer.grow(30)
+    # With every input on offer, each stump would split on the first.
+    assert (trainer.gains() > 0).all()
 
 
 def test_a_recipe_that_fails_in_one_split_is_reported_and_gets_no_score():
@@ -147,18 +194,18 @@ def table(**rmse_by_search):
 
 
 def test_only_a_gain_that_repeats_over_splits_is_called_one():
-    found = scores.findings(
+    found = findings.choices(
         table(random=[1, 2, 4], gwo=[0.8, 1.62, 3.16], woa=[0.4, 2.2, 4.1], pso=[1.5, 3, 6.1]), 0.2
     )
     verdicts = {finding.choice: finding.verdict for finding in found}
     assert verdicts == {"gwo": "less error", "woa": "no clear difference", "pso": "more error"}
     assert (found[0].lowest, found[0].highest) == pytest.approx((0.79, 0.81))
-    [single] = scores.findings(table(random=[1], gwo=[0.1]), 0.2)
+    [single] = findings.choices(table(random=[1], gwo=[0.1]), 0.2)
     assert single.verdict == "no clear difference"
 
 
 def test_the_favourite_is_chosen_on_the_tuning_folds_not_the_test_rows():
-    assert scores.favourite(table(gwo=[1, 1], woa=[2, 2])) == "woa-gb"
+    assert scores.favourite(table(gwo=[1, 1], woa=[2, 2]), ["gwo-gb", "woa-gb"]) == "woa-gb"
 
 
 def test_an_input_helps_between_the_points_where_its_shap_values_cross_zero():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stopewatch.modelling.tuning.searches import SEARCHES, run_search
+from stopewatch.modelling.tuning.searches import SEARCHES, CappedParticles, run_search
 from stopewatch.modelling.tuning.spaces import Range
 
 SPACE = {
@@ -118,3 +118,13 @@ def test_a_guided_search_beats_random_search_wherever_the_optimum_lies(name, fun
     seeds = range(6 if name == "bayes" else 40)
     ratios = [lowest(name, seed) / lowest("random", seed) for seed in seeds]
     assert np.exp(np.mean(np.log(ratios))) < 0.9
+
+
+def test_the_first_papers_particles_move_at_most_six_tenths_of_a_range():
+    swarm = CappedParticles(SPACE, population=30, iterations=5, seed=0)
+    moves = []
+    while candidates := swarm.ask():
+        before = swarm.positions
+        swarm.tell([params["trees"] for params in candidates])
+        moves.append(np.abs(swarm.positions - before).max())
+    assert max(moves) == pytest.approx(0.6)

@@ -44,7 +44,7 @@ class Studied:
     exports: Path
 
 
-class Workshop:
+class StudyRun:
     """A study's data and plan, and the means to run its jobs once each."""
 
     def __init__(self, site: Site, request: Request) -> None:
@@ -89,68 +89,75 @@ class Workshop:
         return [results[key] for key in keys]
 
 
-def check(site: Site, request: Request, scheduler: str | None) -> Workshop:
+def check(site: Site, request: Request, scheduler: str | None) -> StudyRun:
     if scheduler:
         require_extra("dask")
-    return Workshop(site, request)
+    return StudyRun(site, request)
 
 
 @contextmanager
 def opened(
     site: Site, request: Request, scheduler: str | None, on_progress: OnProgress
-) -> Iterator[Workshop]:
-    shop = check(site, request, scheduler)
+) -> Iterator[StudyRun]:
+    study_run = check(site, request, scheduler)
     with ExitStack() as stack:
         try:
             stack.enter_context(locked(site.state / "study.lock", wait=False))
         except BlockingIOError:
             raise StopewatchError("Another study is running on this site. Wait for it.") from None
         # Work on other data, or by other library versions, can never be used again.
-        for stale in set(shop.folder.parent.glob("*")) - {shop.folder}:
+        for stale in set(study_run.folder.parent.glob("*")) - {study_run.folder}:
             shutil.rmtree(stale)
-        shop.on_progress = on_progress
-        shop.workers = stack.enter_context(
-            study_workers.on_cluster(shop.data, scheduler)
+        study_run.on_progress = on_progress
+        study_run.workers = stack.enter_context(
+            study_workers.on_cluster(study_run.data, scheduler)
             if scheduler
-            else study_workers.on_this_machine(shop.data)
+            else study_workers.on_this_machine(study_run.data)
         )
-        yield shop
+        yield study_run
 
 
-def select_inputs(shop: Workshop) -> Selections:
-    return comparison.select_inputs(shop.plan.arms, shop.splits, shop.run_jobs)
+def select_inputs(study_run: StudyRun) -> Selections:
+    return comparison.select_inputs(study_run.plan.arms, study_run.splits, study_run.run_jobs)
 
 
-def compare(shop: Workshop, selections: Selections) -> Comparison:
-    compared = comparison.compare(shop.plan, shop.splits, selections, shop.run_jobs)
+def compare(study_run: StudyRun, selections: Selections) -> Comparison:
+    compared = comparison.compare(study_run.plan, study_run.splits, selections, study_run.run_jobs)
     if not any(entry.arm for entry in compared.entries):
         first = compared.failed[0]
         raise StopewatchError(f"No recipe could be fitted. {first.recipe}: {first.reason}")
     return compared
 
 
-def explain_favourite(shop: Workshop, compared: Comparison) -> Insight:
-    label = scores.favourite(scores.by_split(compared.entries, shop.data.ucs_mpa))
-    arm = next(arm for arm in shop.plan.arms if shop.plan.label(arm) == label)
-    split = everything(shop.data, shop.plan)
-    selected = comparison.select_inputs([arm], [split], shop.run_jobs)
+def explain_favourite(study_run: StudyRun, compared: Comparison) -> Insight:
+    by_split = scores.by_split(compared.entries, study_run.data.ucs_mpa)
+    # If the wanted recipe failed, the report says so and explains the best of the others.
+    label = scores.favourite(by_split, study_run.plan.to_explain) or scores.favourite(
+        by_split, [entry.label for entry in compared.entries if entry.arm]
+    )
+    assert label is not None
+    arm = next(arm for arm in study_run.plan.arms if study_run.plan.label(arm) == label)
+    split = everything(study_run.data, study_run.plan)
+    selected = comparison.select_inputs([arm], [split], study_run.run_jobs)
     result = selected.get((split, arm.recipe.model), [])
     if not isinstance(result, Failed):
-        [result] = shop.run_jobs(f"Fitting {label} to all rows", [Tuning.of(split, arm, result)])
+        [result] = study_run.run_jobs(
+            f"Fitting {label} to all rows", [Tuning.of(split, arm, result)]
+        )
     if isinstance(result, Failed):
         raise StopewatchError(f"{label} could not be fitted to all the rows. {result.reason}")
-    shop.on_progress("Explaining with SHAP", 1.0)
-    return look_inside(result, shop.data.x)
+    study_run.on_progress("Explaining with SHAP", 1.0)
+    return look_inside(label, result, study_run.data.x)
 
 
 def publish(
-    run: Run, shop: Workshop, selections: Selections, compared: Comparison, insight: Insight
+    run: Run, study_run: StudyRun, selections: Selections, compared: Comparison, insight: Insight
 ) -> Studied:
     from stopewatch.reports.study.page import EXPORTS, StudyReport
 
-    shop.on_progress("Writing the report", 1.0)
-    report = StudyReport(run.site, shop.plan, shop.data, selections, compared, insight)
-    html, exports = report.render(data_hash=shop.data_hash, versions=shop.versions)
+    study_run.on_progress("Writing the report", 1.0)
+    report = StudyReport(run.site, study_run.plan, study_run.data, selections, compared, insight)
+    html, exports = report.render(data_hash=study_run.data_hash, versions=study_run.versions)
     for name, content in exports.items():
         write_whole(run.folder / EXPORTS / name, content)
     run.note(f"Compared {report.summary['recipe'].nunique()} recipes.")
@@ -159,8 +166,8 @@ def publish(
         [finding.record for finding in report.findings],
         compared.failed,
         report.favourite,
-        len(shop.ran),
-        len(shop.reused),
+        len(study_run.ran),
+        len(study_run.reused),
         run.publish("study", html),
         run.folder / EXPORTS,
     )

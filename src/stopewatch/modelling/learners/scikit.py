@@ -19,6 +19,9 @@ _LIMITS = ("max_depth", "min_samples_split", "min_samples_leaf")
 
 
 class _Trees(Trainer):
+    # The share of the inputs that each split may choose from.
+    input_share = 1.0
+
     def start(self, params: Params) -> None:
         self.params = params
         self.random = np.random.RandomState(self.seed)
@@ -58,7 +61,9 @@ class _Trees(Trainer):
 
     def _fit(self, y: Floats, weights: Floats | None = None) -> DecisionTreeRegressor:
         limits = {name: self.params[name] for name in _LIMITS}
-        tree = DecisionTreeRegressor(random_state=self.random, **limits)
+        tree = DecisionTreeRegressor(
+            random_state=self.random, max_features=self.input_share, **limits
+        )
         # It is the input check that tells a tree which columns have gaps.
         return tree.fit(self.x, y, weights, check_input=np.isnan(self.x).any())
 
@@ -73,6 +78,12 @@ class RandomForest(_Trees):
         rows = len(self.y)
         draws = np.bincount(self.random.randint(rows, size=rows), minlength=rows)
         return self._fit(self.y, draws.astype(float))
+
+
+class SamplingForest(RandomForest):
+    """Each split sees a random third of the inputs, which is the usual share for regression."""
+
+    input_share = 1 / 3
 
 
 class ScikitBoosting(_Trees):

@@ -1,4 +1,4 @@
-"""What the study's favourite recipe learns from all the rows."""
+"""What the study's explained recipe learns from all the rows."""
 
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -10,12 +10,13 @@ from stopewatch.modelling.explain import Explanation, explain_learner
 from stopewatch.modelling.learners.fitted import Learner, load_learner
 from stopewatch.modelling.study.jobs import JobOutcome
 
-_MOST_ROWS = 200
+_DEPENDENCE_ROWS = 200
 _LEVELS = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Insight:
+    label: str
     outcome: JobOutcome
     explanation: Explanation
     # For each input, the ranges over which it raises the prediction.
@@ -25,16 +26,17 @@ class Insight:
     joint_mpa: pd.DataFrame | None
 
 
-def look_inside(outcome: JobOutcome, x: pd.DataFrame) -> Insight:
+def look_inside(label: str, outcome: JobOutcome, x: pd.DataFrame) -> Insight:
     learner, x = load_learner(outcome.learner), x[outcome.inputs]
-    rows = x.sample(min(len(x), _MOST_ROWS), random_state=0)
-    explanation = explain_learner(learner, rows, x)
+    explanation = explain_learner(learner, x, x)
+    rows = x.sample(min(len(x), _DEPENDENCE_ROWS), random_state=0)
     leading = explanation.shap_mpa.abs().mean().sort_values(ascending=False).index
     names = [name for name in leading if rows[name].nunique() > 1]
     return Insight(
+        label,
         outcome,
         explanation,
-        {name: helpful_ranges(rows[name], explanation.shap_mpa[name]) for name in names},
+        {name: helpful_ranges(x[name], explanation.shap_mpa[name]) for name in names},
         {name: partial_dependence(learner, rows, [name]) for name in names},
         partial_dependence(learner, rows, names[:2]).unstack() if len(names) > 1 else None,
     )

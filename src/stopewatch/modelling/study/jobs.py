@@ -98,7 +98,9 @@ class Tuning(Job):
     def run(self, data: Data) -> JobOutcome:
         arm, rows = self.arm, self.split.train
         with self._tuner(data, arm.family) as tuner:
-            tuned = tuner.tune(arm.recipe.name, self.stages, arm.population, arm.iterations)
+            tuned = tuner.tune(
+                arm.recipe.name, self.stages, arm.population, arm.iterations, arm.variant
+            )
         trained = train(tuned, data.x.iloc[rows], data.ucs_mpa[rows])
         learner = trained.learner(tuned.inputs)
         outcome = JobOutcome(

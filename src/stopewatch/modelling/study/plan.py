@@ -34,6 +34,7 @@ class Request:
     protocols: Sequence[str] = ()
     rfe: str = "both"
     preset: str | None = None
+    explain: str | None = None
     population: int | None = None
     iterations: int | None = None
     test_share: float | None = None
@@ -48,6 +49,16 @@ class StudyPlan:
     arms: tuple[Arm, ...]
     protocols: tuple[str, ...]
     test_share: float
+    preset: Preset
+
+    @property
+    def to_explain(self) -> list[str]:
+        """The labels from which the explained recipe is picked, by its error in tuning."""
+        wanted = self.request.explain or self.preset.own_recipe
+        named = [
+            self.label(arm) for arm in self.arms if wanted in (arm.recipe.name, self.label(arm))
+        ]
+        return named if named or self.request.explain else list(map(self.label, self.arms))
 
     def label(self, arm: Arm) -> str:
         """Name an arm by its recipe and, in a sweep, its population."""
@@ -82,7 +93,14 @@ def make_plan(request: Request) -> StudyPlan:
     distinct = {(arm.recipe, arm.population): arm for arm in arms}
     protocols = _chosen("protocol", request.protocols, PROTOCOLS)
     test_share = request.test_share or preset.test_share
-    return StudyPlan(request, tuple(distinct.values()), tuple(protocols), test_share)
+    plan = StudyPlan(request, tuple(distinct.values()), tuple(protocols), test_share, preset)
+    if not plan.to_explain:
+        choices = ", ".join(dict.fromkeys(arm.recipe.name for arm in plan.arms))
+        raise StopewatchError(
+            f"This study does not tune {request.explain!r}, so it cannot explain it. "
+            f"Give --explain one of: {choices}."
+        )
+    return plan
 
 
 def _chosen(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from stopewatch.modelling.learners.families import FAMILIES, Family
 from stopewatch.modelling.tuning.recipes import Recipe
+from stopewatch.modelling.tuning.searches import CappedParticles, Search
 from stopewatch.modelling.tuning.spaces import Range
 
 
@@ -15,17 +16,29 @@ class Arm:
     family: Family
     population: int
     iterations: int
+    # Where the paper runs its search otherwise than the nightly run does.
+    variant: type[Search] | None = None
 
 
 @dataclass(frozen=True)
 class Preset:
+    """The paper claims that its `own_recipe` has less error than each of its `rivals`."""
+
     arms: tuple[Arm, ...]
     test_share: float
+    own_recipe: str | None = None
+    rivals: tuple[str, ...] = ()
+
+
+_TRAINERS = {
+    # scikit-learn's trees honour any pair of node limits, so no candidate has to be moved.
+    "gb": "scikit:ScikitBoosting",
+    "rf": "scikit:SamplingForest",
+}
 
 
 def _family(model: str, **space: Range) -> Family:
-    # scikit-learn's trees honour any pair of node limits, so no candidate has to be moved.
-    trainer = "scikit:ScikitBoosting" if model == "gb" else FAMILIES[model].trainer
+    trainer = _TRAINERS.get(model, FAMILIES[model].trainer)
     return replace(FAMILIES[model], space=space, trainer=trainer, settle=dict)
 
 
@@ -35,11 +48,11 @@ def _woa_xgboost() -> Preset:
     xgboost = _family("xgboost", **space)
     sweep = [Arm(Recipe("xgboost", "woa"), xgboost, whales, 100) for whales in range(25, 201, 25)]
     rivals = [
-        Arm(Recipe("xgboost", "pso"), xgboost, 50, 100),
+        Arm(Recipe("xgboost", "pso"), xgboost, 50, 100, CappedParticles),
         Arm(Recipe("xgboost"), xgboost, 1, 0),
         Arm(Recipe("dt"), FAMILIES["dt"], 1, 0),
     ]
-    return Preset((*sweep, *rivals), test_share=0.2)
+    return Preset((*sweep, *rivals), 0.2, "woa-xgboost", tuple(arm.recipe.name for arm in rivals))
 
 
 def _rfe_gwo_gb() -> Preset:
@@ -88,13 +101,15 @@ def _rfe_gwo_gb() -> Preset:
         ),
     }
     untuned = [Arm(Recipe(model), family, 1, 0) for model, family in plain.items()]
-    grids = [Arm(Recipe(model, "grid"), plain[model], 10, 10) for model in ("rf", "gb", "lightgbm")]
+    grids = [Arm(Recipe(model, "grid"), family, 10, 10) for model, family in plain.items()]
     searched = [
         Arm(Recipe(model, search, rfe=True), family, 10, 10)
         for model, family in wide.items()
         for search in ("bayes", "gwo", "woa", "pso")
     ]
-    return Preset((*untuned, *grids, *searched), test_share=0.3)
+    other_searches = ("rfe-bayes-gb", "rfe-woa-gb", "rfe-pso-gb", "grid-gb", "gb")
+    other_models = ("rfe-gwo-rf", "rfe-gwo-lightgbm", "rfe-gwo-cnn")
+    return Preset((*untuned, *grids, *searched), 0.3, "rfe-gwo-gb", other_searches + other_models)
 
 
 PRESETS = {"woa-xgboost": _woa_xgboost(), "rfe-gwo-gb": _rfe_gwo_gb()}

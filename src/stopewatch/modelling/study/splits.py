@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.modelling.arrays import Floats, Ints
 from stopewatch.modelling.holdout import assign_folds
 from stopewatch.modelling.inputs import cast_days
@@ -29,7 +30,7 @@ class Data:
         # The papers' models get no derived inputs, and a blank is filled from training rows alone.
         numbers = reader.numbers(table)
         labelled = [f"{name} = {label}" for name, c in reader.categories.items() for label in c]
-        x = pd.concat([table[list(reader.typical)], numbers[labelled]], axis=1)
+        x = pd.concat([_as_proportions(table[list(reader.typical)]), numbers[labelled]], axis=1)
         if not (x.nunique(dropna=False) > 1).any():
             raise TooLittleData("No input varies. Add results for other mixes or ages.")
         carried = [name for name in CARRIED if name in tests and name not in table]
@@ -44,6 +45,18 @@ class Data:
         if protocol == HELD_OUT_SAMPLES:
             return np.asarray(pd.factorize(self.tests["sample_key"])[0])
         return np.arange(len(self.tests))
+
+
+def _as_proportions(x: pd.DataFrame) -> pd.DataFrame:
+    """Give a mix by parts in parts per hundred of its dry materials.
+
+    As labs write it, such as 1:1:6, the cement is always one part and could never matter.
+    """
+    parts = [name for name in x if name.endswith("_parts") and name in FIELDS]
+    dry = [name for name in parts if name != "water_parts"]
+    if len(dry) < 2:
+        return x
+    return x.assign(**(100 * x[parts].div(x[dry].sum(axis=1), axis=0)).round(9))
 
 
 @dataclass(frozen=True, eq=False)

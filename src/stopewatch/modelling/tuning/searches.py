@@ -148,8 +148,8 @@ class Whales(Swarm):
 class Particles(Swarm):
     """Each particle is drawn to its own best position and to the swarm's."""
 
-    # The constants of the WOA-XGBoost paper.
-    INERTIA, PULL = 0.6, 1.8
+    # TOP_SPEED is the longest move, as a share of each range.
+    INERTIA, PULL, TOP_SPEED = 0.6, 1.8, np.inf
 
     def _begin(self) -> None:
         super()._begin()
@@ -164,7 +164,14 @@ class Particles(Swarm):
         pull = self._uniform() * (self.own_best - here) + self._uniform() * (self.leaders[0] - here)
         # Taken from the move really made, the velocity of a particle dies at a wall.
         velocity, self.previous = here - self.previous, here
-        return np.asarray(here + self.INERTIA * velocity + self.PULL * pull)
+        moved = here + self.INERTIA * velocity + self.PULL * pull
+        return np.asarray(np.clip(moved, here - self.TOP_SPEED, here + self.TOP_SPEED))
+
+
+class CappedParticles(Particles):
+    """The WOA-XGBoost paper's swarm, in which 0.6 caps the velocity and nothing damps it."""
+
+    INERTIA, TOP_SPEED = 1.0, 0.6
 
 
 SEARCHES: dict[str, type[Search]] = {

@@ -18,7 +18,7 @@ from stopewatch.modelling.learners.fitted import Learner
 from stopewatch.modelling.tuning.early_stopping import NEVER_HELD_OUT, Fold, Problem, Scorer
 from stopewatch.modelling.tuning.recipes import parse
 from stopewatch.modelling.tuning.rfe import Stage, best_stage, eliminate
-from stopewatch.modelling.tuning.searches import SEARCHES, run_search
+from stopewatch.modelling.tuning.searches import SEARCHES, Search, run_search
 from stopewatch.modelling.tuning.spaces import Params
 
 # On more rows than this, candidates are screened on part of the folds and rows, and only the
@@ -144,8 +144,15 @@ class Tuner:
     def eliminate(self) -> list[Stage]:
         return eliminate(self.problem, self.protected, self.pool)
 
-    def tune(self, name: str, stages: Sequence[Stage], population: int, iterations: int) -> Tuned:
-        """Run the recipe's search, on the inputs of the best of `stages` if there are any."""
+    def tune(
+        self,
+        name: str,
+        stages: Sequence[Stage],
+        population: int,
+        iterations: int,
+        variant: type[Search] | None = None,
+    ) -> Tuned:
+        """Run the recipe's search, or a `variant` of it, on the inputs of the best of `stages`."""
         problem, recipe = self.problem, parse(name)
         columns: Ints = np.arange(len(self.names))
         fold_columns = [columns for _ in problem.folds]
@@ -153,7 +160,7 @@ class Tuner:
             chosen = best_stage(stages)
             columns, fold_columns = chosen.columns, chosen.fold_columns
 
-        search = SEARCHES[recipe.search](
+        search = (variant or SEARCHES[recipe.search])(
             problem.family.space, population=population, iterations=iterations, seed=problem.seed
         )
         scorer = Scorer(problem, fold_columns, self.pool)

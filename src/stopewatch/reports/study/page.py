@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from stopewatch.domain.site import Site
-from stopewatch.modelling.study import scores
+from stopewatch.modelling.study import findings, scores
 from stopewatch.modelling.study.comparison import Comparison, Entry, Selections
 from stopewatch.modelling.study.insight import Insight
 from stopewatch.modelling.study.plan import StudyPlan
@@ -25,6 +26,7 @@ from stopewatch.reports.study import data_figures, score_figures
 
 # The folder, beside the page, of its exports.
 EXPORTS = "study"
+_MOST_DOTS = 300
 
 
 class StudyReport:
@@ -41,9 +43,12 @@ class StudyReport:
         self.selections, self.compared = selections, compared
         self.scores = scores.by_split(compared.entries, data.ucs_mpa)
         self.summary = scores.summarise(self.scores)
-        self.findings = scores.findings(self.scores, plan.test_share)
-        self.findings += scores.flattery(compared.entries, data.ucs_mpa, plan.test_share)
-        self.favourite = scores.favourite(self.scores)
+        self.findings = [
+            *findings.claims(compared.entries, data, plan),
+            *findings.choices(self.scores, plan.test_share),
+            *findings.flattery(compared.entries, data, plan.test_share),
+        ]
+        self.favourite = insight.label
         self.protocol = scores.main_protocol(self.scores)
         self.entries = [e for e in compared.entries if e.split.protocol == self.protocol]
         self.numbers = data.x.assign(ucs_mpa=data.ucs_mpa)
@@ -92,12 +97,19 @@ class StudyReport:
             "statistics": statistics.reset_index(names="column"),
             "pearson": self._pearson.reset_index(names="column"),
             "inputs": self._inputs(),
+            "shap-values": self._shap_values(),
             "partial-dependence": pd.DataFrame(partial, columns=["input", "value", "mean_mpa"]),
         }
 
     def _figures(self) -> dict[str, Figure]:
         tables, title, insight = self.tables, self.title, self.insight
-        shap_mpa, inputs = insight.explanation.shap_mpa, insight.explanation.inputs
+        shap_mpa = insight.explanation.shap_mpa
+        rows = shap_mpa.sample(min(len(shap_mpa), _MOST_DOTS), random_state=0).index
+        dots = replace(
+            insight.explanation,
+            shap_mpa=shap_mpa.loc[rows],
+            inputs=insight.explanation.inputs.loc[rows],
+        )
         predictions = tables["predictions"]
         tested = predictions[
             predictions["part"].eq("test") & predictions["protocol"].eq(self.protocol)
@@ -110,9 +122,9 @@ class StudyReport:
             "errors": score_figures.errors(tested),
             "importance": shap_figures.bars_figure(importance, title, "Share of importance (%)"),
             "shap-shares": shap_figures.shares_figure(shap_mpa, title),
-            "shap-beeswarm": shap_figures.beeswarm_figure(insight.explanation, title),
+            "shap-beeswarm": shap_figures.beeswarm_figure(dots, title),
             "shap-dependence": shap_figures.dependence_figure(
-                shap_mpa, inputs, title, helps=insight.helps
+                dots.shap_mpa, dots.inputs, title, helps=insight.helps
             ),
             "partial-dependence": data_figures.partial_dependence(insight, title),
             "distributions": data_figures.distributions(self.numbers, title),
@@ -145,6 +157,17 @@ class StudyReport:
                 if entry.label == self.favourite
             ],
             ignore_index=True,
+        )
+
+    def _shap_values(self) -> pd.DataFrame:
+        """One row per test: its inputs, and the base and parts that add up to its prediction."""
+        explanation = self.insight.explanation
+        tests = self.data.tests.filter(["sample_key", "sample_id", "ucs_mpa"])
+        return (
+            tests.join(explanation.inputs)
+            .assign(predicted_mpa=explanation.predicted_mpa, base_mpa=explanation.base_mpa)
+            .join(explanation.shap_mpa.add_prefix("shap_").add_suffix("_mpa"))
+            .reset_index(names="test")
         )
 
     def _taylor(self) -> pd.DataFrame:
