@@ -138,7 +138,7 @@ def subflows(client, flow_run_id):
 def task_names(client, flow_run_id):
     found = client.read_task_runs(flow_run_filter=of_flow_run(flow_run_id))
     found = sorted((run for run in found if run.start_time), key=lambda run: run.start_time)
-    return [re.sub(r"-[0-9a-f]{3}$", "", run.name) for run in found]
+    return [run.name for run in found]
 
 
 def test_the_night_is_a_prefect_flow_of_tasks(cli, tmp_path):

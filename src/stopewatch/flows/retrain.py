@@ -11,7 +11,7 @@ from stopewatch.actions.train.model_report import Retrained
 from stopewatch.flows.monitor import monitor
 from stopewatch.flows.run_record import leave_summary, site_run
 from stopewatch.modelling.tournament import OpenTournament
-from stopewatch.modelling.tuning.recipes import parse
+from stopewatch.modelling.tuning.recipes import Recipe, parse
 from stopewatch.modelling.tuning.tuner import Failed, Tuned
 from stopewatch.monitoring.night import Decision
 from stopewatch.system.locks import locked
@@ -56,12 +56,14 @@ def _decide(run: Run) -> Decision:
     begun = tasks.fit_strength_curve(run.site, snapshot)
     if isinstance(begun, Decision):
         return retraining.record_without_tournament(run, begun)
-    tuned = [_select_and_tune(begun, name) for name in begun.to_tune]
+    tuned = [_select_and_tune(begun, parse(name)) for name in begun.to_tune]
     return tasks.compare_with_champion(run, snapshot, begun, tuned)
 
 
-def _select_and_tune(begun: OpenTournament, name: str) -> Tuned | Failed:
-    recipe = parse(name)
+def _select_and_tune(begun: OpenTournament, recipe: Recipe) -> Tuned | Failed:
+    # Prefect draws an arrow wherever one task's result holds the very object that another is
+    # given. The name is therefore made afresh, and not taken from the settings.
+    name = recipe.name
     select = tasks.select_inputs.with_options(task_run_name=f"select-inputs-rfe ({name})")
     stages = select(begun, name) if recipe.rfe else []
     step = "fit-untuned" if recipe.search == "none" else f"tune-{recipe.search}"

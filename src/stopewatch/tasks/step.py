@@ -26,7 +26,9 @@ def step(name: str, doing: str | None = None) -> Callable[[Callable[P, R]], Task
                 progress.info(doing)
             return function(*args, **kwargs)
 
-        return Task(shown, name=name, cache_policy=NO_CACHE, persist_result=False)
+        return Task(
+            shown, name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False
+        )
 
     return declare
 
