@@ -21,7 +21,7 @@ definitions:
     work_pool:
       name: stopewatch
 
-# None has a concurrency limit: a power cut would leave its slot taken. The flows lock for themselves.
+# A power cut would leave a concurrency slot taken, so the flows use locks of their own instead.
 deployments:
   - <<: *site
     entrypoint: stopewatch.flows.nightly.nightly
@@ -33,6 +33,11 @@ deployments:
     entrypoint: stopewatch.flows.sweep.sweep
     schedules:
       - interval: 300
+    # After an outage, this cancels the late runs, which would all start at once. The spare slots
+    # let a sweep start, and free those that dead runs hold.
+    concurrency_limit:
+      limit: 3
+      collision_strategy: CANCEL_NEW
 
   - <<: *site
     entrypoint: stopewatch.flows.monitor.monitor

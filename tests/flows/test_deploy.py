@@ -1,8 +1,11 @@
 """`deploy/prefect.yaml`, deployed to a real server and run by a real process worker."""
 
 import os
+import sqlite3
 import subprocess
 import sys
+from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 from support.operations import batch, empty_site, run_states, stored
@@ -36,8 +39,23 @@ def test_a_process_worker_runs_the_deployed_flows(tmp_path, prefect_server):
     assert set(deployed) == {"nightly", "sweep", "monitor", "retrain"}
     assert deployed["nightly"]["schedules"][0]["schedule"]["timezone"] == "Australia/Perth"
 
-    call_prefect(prefect_server, f"/deployments/{deployed['sweep']['id']}/create_flow_run")
+    # As an outage leaves them: one sweep that died holding its slot, and many that are late.
+    new_run = f"/deployments/{deployed['sweep']['id']}/create_flow_run"
+    dead = call_prefect(prefect_server, new_run)["id"]
+    call_prefect(prefect_server, f"/flow_runs/{dead}/set_state", {"state": {"type": "PENDING"}})
+    with closing(sqlite3.connect(Path(prefect_server["PREFECT_HOME"], "prefect.db"), 60)) as db, db:
+        long_ago = "UPDATE flow_run_state SET timestamp = '2020' || substr(timestamp, 5)"
+        db.execute(f"{long_ago} WHERE flow_run_id = ?", [dead])
+    late = [call_prefect(prefect_server, new_run)["id"] for _ in range(12)]
+
+    def states(run_ids):
+        wanted = {"flow_runs": {"id": {"any_": run_ids}}}
+        found = call_prefect(prefect_server, "/flow_runs/filter", wanted)
+        return Counter(run["state_type"] for run in found)
+
     log = prefect("worker", "start", "--pool", "stopewatch", "--run-once")
     assert run_states(site, "ingest") == ["done"], log
+    assert states(late) == {"COMPLETED": 2, "CANCELLED": 10}
+    assert states([dead]) == {"CRASHED": 1}
     assert stored(site) == count
     assert (site.inbox / "stored" / "lab.csv").exists()

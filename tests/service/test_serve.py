@@ -23,8 +23,10 @@ from support.operations import (
 from support.serving import call_prefect, is_alive, serving, until, without_prefect
 
 from stopewatch import warehouse
-from stopewatch.actions.ingest import intake
+from stopewatch.actions.ingest import intake, set_aside
+from stopewatch.actions.monitor import monitoring
 from stopewatch.domain.site import Site
+from stopewatch.service import signal_files
 from stopewatch.system.locks import locked
 from stopewatch.warehouse import models, runs
 
@@ -48,6 +50,11 @@ def latest_flow_run(served, kind):
     return served.prefect("/flow_runs/filter", {"flow_runs": {"id": {"any_": [run_id]}}})[0]
 
 
+def started_by_hand(served):
+    done = flow_runs(served, "COMPLETED")
+    return [run for run in done if not run["deployment_id"] and not run["parent_task_run_id"]]
+
+
 def cron_of(moment):
     return f"{moment.minute} {moment.hour} * * *"
 
@@ -68,8 +75,50 @@ def test_dropped_files_start_the_ingest_flow_and_enough_samples_an_early_retrain
         assert models.champion(db)
 
 
+def enter(site, content, channel="api"):
+    file_id = intake.receive(site, content, "entry.csv", who="lab", channel=channel)
+    signal_files.wake(site).touch()
+    return file_id
+
+
+def entry_worker(served):
+    [worker] = [p for p in served.family() if "stopewatch.service.entry_worker" in p.cmdline()]
+    return worker
+
+
+def test_an_entry_is_taken_in_by_a_flow_in_the_warm_worker_and_monitored_afterwards(served):
+    site = configure(served.folder, schedule={"retrain_after_samples": 0})
+    worker, before, (content, count) = entry_worker(served), stored(site), batch(60, 61)
+    monitored = len(run_states(site, "monitor"))
+    enter(site, content)
+    served.until(lambda: run_states(site, "monitor")[monitored:] == ["done"])
+    assert stored(site) == before + count and not monitoring.is_due(site)
+    run = latest_flow_run(served, "ingest")
+    assert (run["state_type"], run["deployment_id"]) == ("COMPLETED", None)
+    assert latest_flow_run(served, "monitor")["created_by"]["type"] == "AUTOMATION"
+    assert is_alive(worker)
+
+
+def test_a_file_that_kills_the_worker_twice_is_set_aside_and_the_next_goes_in(served):
+    site = Site.open(served.folder)
+    before, (content, count) = stored(site), batch(61, 62)
+    # Long enough in the reading that each kill lands inside it.
+    header, line, *_ = content.splitlines(keepends=True)
+    deadly = enter(site, header + line * 20_000, "upload")
+    enter(site, content)
+    for death in range(set_aside.MOST_DEATHS):
+        served.until((site.state / "attempts" / f"{deadly}.{death}").exists)
+        entry_worker(served).kill()
+    served.until(lambda: not intake.pending_files(site))
+    assert stored(site) == before + count
+    assert [file["file_id"] for file in set_aside.waiting(site)] == [deadly]
+    served.until(lambda: len(flow_runs(served, "CRASHED")) == set_aside.MOST_DEATHS)
+    served.until(lambda: not flow_runs(served, "PENDING", "RUNNING"))
+
+
 def test_a_scheduled_night_imports_a_retrain_and_a_backup_at_once_lose_nothing(served, tmp_path):
     site = configure(served.folder, schedule={"nightly": "* * * * *"})
+    ingests, by_hand = len(run_states(site, "ingest")), len(started_by_hand(served))
     before, batches = stored(site), [batch(first, first + 3) for first in (45, 48, 51)]
     for number, (content, _) in enumerate(batches):
         (tmp_path / f"{number}.csv").write_bytes(content)
@@ -92,9 +141,8 @@ def test_a_scheduled_night_imports_a_retrain_and_a_backup_at_once_lose_nothing(s
         reply = json.loads(result.stdout)
         assert reply["accepted"] + reply["held"] == count
     served.until(lambda: stored(site) == before + sum(count for _, count in batches))
-    assert "failed" not in run_states(site, "ingest") + run_states(site, "retrain")
-    started_by_hand = [run for run in flow_runs(served, "COMPLETED") if not run["deployment_id"]]
-    assert len(started_by_hand) == 3
+    assert "failed" not in run_states(site, "ingest")[ingests:] + run_states(site, "retrain")
+    assert len(started_by_hand(served)) == by_hand + 3
 
     served.until(lambda: "done" in run_states(site, "nightly"))
     assert latest_flow_run(served, "nightly")["auto_scheduled"]

@@ -24,7 +24,13 @@ from stopewatch.flows.monitor import monitor
 from stopewatch.flows.nightly import nightly
 from stopewatch.flows.retrain import retrain
 
-EVENTS = {"ingest": "stopewatch.results.received", "retrain": "stopewatch.retrain.due"}
+EVENTS = {
+    "ingest": "stopewatch.results.received",
+    "monitor": "stopewatch.results.changed",
+    "retrain": "stopewatch.retrain.due",
+}
+# Evidently's page takes seconds to draw, so it is left to the night and to runs started by hand.
+_EVENT_PARAMETERS = {"monitor": {"with_evidently": False}}
 _STARTED = ("PENDING", "RUNNING", "CANCELLING")
 
 
@@ -67,24 +73,34 @@ class Deployments:
         """Return the flow's runs that have started or are due to."""
         return await self._runs([self.ids[flow]], _STARTED) + await self._overdue([self.ids[flow]])
 
-    async def clear_leftovers(self, dead_ids: Collection[str]) -> None:
+    async def clear_leftovers(self) -> None:
         """Close runs whose process died, and drop overdue ones, which would all fire at once."""
         ours = list(self.ids.values())
-        orphans = await self._runs(ours, _STARTED)
-        if dead_ids:
-            orphans += await self._runs(None, _STARTED, id={"any_": list(dead_ids)})
-        for run_id in {run.id for run in orphans}:
-            why = "Its process stopped before it finished."
-            await self.client.set_flow_run_state(run_id, Crashed(message=why), force=True)
+        await self.close_dead([run.id for run in await self._runs(ours, _STARTED)])
         while overdue := await self._overdue(ours):
             for run in overdue:
                 await self.client.delete_flow_run(run.id)
 
+    async def close_dead(self, run_ids: Collection[UUID | str]) -> None:
+        """Mark these runs and their subflows as crashed, where Prefect has them as under way."""
+        if not run_ids:
+            return
+        among = {"any_": list(run_ids)}
+        dead = await self._runs(None, _STARTED, id=among)
+        for run in dead + await self._runs(None, _STARTED, parent_flow_run_id=among):
+            why = "Its process stopped before it finished."
+            await self.client.set_flow_run_state(run.id, Crashed(message=why), force=True)
+
     async def _add(
         self, site: Site, flow: Flow[..., Any], schedule: Schedule | None = None
     ) -> None:
-        event = EVENTS.get(flow.name)
-        triggers = [DeploymentEventTrigger(expect={event}, match=self.resource)] if event else []
+        triggers = [
+            DeploymentEventTrigger(
+                expect={event}, match=self.resource, parameters=_EVENT_PARAMETERS.get(name)
+            )
+            for name, event in EVENTS.items()
+            if name == flow.name
+        ]
         self.ids[flow.name] = await self.runner.aadd_flow(
             flow,
             name=self.name,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from prefect import flow
 
-from stopewatch.actions.ingest import inbox, intake
+from stopewatch.actions.ingest import inbox, intake, set_aside
 from stopewatch.actions.ingest.intake import Intake
 from stopewatch.actions.ingest.storing import sole_editor
 from stopewatch.actions.operate.runs import Run
@@ -43,7 +43,7 @@ def ingest(
 def _take_in(run: Run, file_ids: list[int]) -> Intake:
     site = run.site
     for file_id in file_ids:
-        with sole_editor(site):
+        with sole_editor(site), set_aside.attempt(site, file_id):
             if (given := tasks.read_sheet(site, file_id)) and (plan := tasks.validate(site, given)):
                 tasks.store(site, given, plan)
     taken = intake.conclude(run, file_ids)

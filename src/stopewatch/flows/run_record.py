@@ -13,6 +13,8 @@ from stopewatch.actions.operate.runs import Run, recorded
 from stopewatch.domain.site import Site
 from stopewatch.tasks.step import log
 
+# Off where a slow mail server would hold up the next entry, and another process sends them.
+sends_alerts: ContextVar[bool] = ContextVar("sends_alerts", default=True)
 _current: ContextVar[Run | None] = ContextVar("run", default=None)
 
 
@@ -32,7 +34,8 @@ def site_run(folder: str, kind: str) -> Iterator[Run]:
                 _current.reset(token)
             log(" ".join(run.notes) or "There was nothing to do.")
     finally:
-        notify.deliver(site)
+        if sends_alerts.get():
+            notify.deliver(site)
 
 
 def leave_summary(key: str, description: str, rows: Iterable[tuple[str, object]]) -> None:

@@ -1,4 +1,4 @@
-"""`serve`: the web app in this process, with Prefect's server and the flow runner as children."""
+"""`serve`: the web app in this process, with Prefect's server and the flows in children."""
 
 import logging
 import os
@@ -69,9 +69,9 @@ def serve(site: Site, *, host: str, port: int, prefect_port: int, tls: Tls | Non
             processes.append(stack.enter_context(Supervised(name, server.start).kept_alive()))
             stack.enter_context(prefect_api.advertised(server))
         start_runner = partial(_start_runner, site, environment, shared=server is None)
-        processes.append(
-            stack.enter_context(Supervised("The flow runner", start_runner).kept_alive())
-        )
+        start_worker = partial(_start_entry_worker, site, environment)
+        for name, start in (("The entry worker", start_worker), ("The flow runner", start_runner)):
+            processes.append(stack.enter_context(Supervised(name, start).kept_alive()))
         stack.callback(log.info, "Stopping.")
 
         log.info(
@@ -106,6 +106,15 @@ def _start_runner(site: Site, environment: Mapping[str, str], *, shared: bool) -
         "shared" if shared else "own",
         folder=scratch,
         environment={**quiet, **os.environ, **environment, "TMPDIR": str(scratch)},
+    )
+
+
+def _start_entry_worker(site: Site, environment: Mapping[str, str]) -> children.Child:
+    return children.start(
+        "stopewatch.service.entry_worker",
+        site.root,
+        folder=site.state,
+        environment={**os.environ, **environment},
     )
 
 

@@ -38,3 +38,8 @@ def retrain_request(site: Site) -> SignalFile:
 def heartbeat(site: Site) -> SignalFile:
     """Touched each time the runner hears from Prefect's server."""
     return SignalFile(site.state / "heartbeat")
+
+
+def stored(site: Site) -> SignalFile:
+    """Touched when the entry worker has stored results, which monitoring has yet to see."""
+    return SignalFile(site.state / "stored")

@@ -40,7 +40,10 @@ class Supervised:
             children.stop(self._child)
             ran_well = time.time() - self._started_at > 2 * LONGEST_PAUSE_SECONDS
             pause_seconds = 1 if ran_well else min(2 * pause_seconds, LONGEST_PAUSE_SECONDS)
-            log.warning("%s stopped (%s). Starting it again.", self.name, self._child.returncode)
+            if code := self._child.returncode:
+                log.warning("%s stopped (%s). Starting it again.", self.name, code)
+            else:
+                pause_seconds = 0.5
             while not self._stopping.wait(pause_seconds):
                 try:
                     self._started_at = time.time()

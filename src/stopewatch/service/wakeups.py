@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+# How often to look for work that nobody signalled.
+SWEEP_SECONDS = 15.0
 FIRST_REPEAT_SECONDS = 15.0
 LONGEST_REPEAT_SECONDS = 3600.0
-# Prefect takes a moment to turn an event into a run that can be seen.
-LEAST_GAP_SECONDS = 1.0
 
 
 @dataclass
@@ -13,15 +13,20 @@ class Wakeup:
     """Sends one event for a burst of work, and repeats it ever more slowly while work remains."""
 
     most_running: int
+    # Prefect takes a moment to turn an event into a run that can be seen.
+    gap_seconds: float = 1.0
     announced: frozenset[object] = frozenset()
     sent_at: float = float("-inf")
     repeat_seconds: float = FIRST_REPEAT_SECONDS
 
     def is_due(self, work: frozenset[object], now: float) -> bool:
         if not work:
-            self.announced = frozenset()
-        gap_seconds = LEAST_GAP_SECONDS if work - self.announced else self.repeat_seconds
+            self.done()
+        gap_seconds = self.gap_seconds if work - self.announced else self.repeat_seconds
         return bool(work) and now - self.sent_at >= gap_seconds
+
+    def done(self) -> None:
+        self.announced = frozenset()
 
     def has_room(self, work: frozenset[object], *, starting: int, running: int) -> bool:
         """A run that has yet to start will find all the work; one under way has what it knew of."""

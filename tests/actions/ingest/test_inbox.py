@@ -1,6 +1,7 @@
 import io
 import sys
 import time
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -19,6 +20,16 @@ def site(tmp_path):
 
 def names(folder):
     return sorted(path.name for path in folder.iterdir() if path.is_file())
+
+
+def test_however_many_files_wait_a_pass_opens_the_warehouse_once(tmp_path, monkeypatch):
+    site = empty_site(tmp_path, schedule={"inbox_settle_seconds": 0.001})
+    for number in range(5):
+        (site.inbox / f"{number}.csv").write_bytes(batch(number, number + 1)[0])
+    assert len(inbox.collect(site)) == 5
+    reading = Mock(wraps=warehouse.reading)
+    monkeypatch.setattr(warehouse, "reading", reading)
+    assert (inbox.collect(site), reading.call_count) == ([], 1)
 
 
 def test_a_dropped_file_is_stored_and_filed_and_its_name_can_be_used_again(site):

@@ -1,4 +1,4 @@
-"""What needs attention in the lab: held rows, overdue breaks and refused files."""
+"""What needs attention in the lab: held rows, overdue breaks and files that were not taken in."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -7,7 +7,7 @@ from stopewatch import warehouse
 from stopewatch.actions.attention.concern import Concern, counted
 from stopewatch.domain.site import Site
 from stopewatch.system.clock import utc_now
-from stopewatch.warehouse import results, search
+from stopewatch.warehouse import results, search, set_aside
 
 REFUSALS_SHOWN_FOR = timedelta(days=7)
 
@@ -17,6 +17,12 @@ def concerns(site: Site) -> Iterator[Concern]:
         to_review = results.counts(db)["to_review"]
         overdue = search.due_counts(db, site.today())["overdue"]
         refused = search.refused_since(db, utc_now() - REFUSALS_SHOWN_FOR)
+        aside = {file["file_id"]: file["reason"] for file in set_aside.waiting(db)}
+    refused = [file for file in refused if file["file_id"] not in aside]
+    if aside:
+        title = counted(len(aside), "file or entry is", "files or entries are") + " set aside"
+        detail = f"No verdict or chart has their results. {next(iter(aside.values()))}"
+        yield Concern("alarm", title, detail, "/set-aside", "Retry or drop", "set-aside")
     if to_review:
         title = counted(to_review, "row awaits", "rows await") + " QA"
         detail = "A held row stays out of the model and the charts until it is answered."

@@ -18,7 +18,7 @@ from stopewatch.domain.site import Site
 from stopewatch.system.clock import utc_now
 from stopewatch.system.files import write_whole
 from stopewatch.system.locks import locked
-from stopewatch.warehouse import files, notices
+from stopewatch.warehouse import Row, files, notices
 
 # Lock files, and the names under which Excel, browsers and copy tools write before renaming.
 _NOT_FOR_US = re.compile(
@@ -47,21 +47,27 @@ def collect(site: Site) -> list[int]:
 def file_away(site: Site) -> None:
     """Move each received file to `stored/` or `refused/`, once the ingest flow has read it."""
     with locked(site.state / "inbox.lock"):
-        for folder in sorted(site.inbox.glob(".received/[0-9]*")):
-            with warehouse.reading(site.database) as db:
-                file = files.get(db, int(folder.name))
-            if file and file["state"] == "pending":
-                continue
+        for folder, file in _taken_in(site).items():
             for path in _files(folder):
                 if not file or file["sha256"] != hashlib.sha256(path.read_bytes()).hexdigest():
                     # A stalled writer that still had it open has gone on, so read it again.
                     _move(path, _free_name(site, ".", path))
                 elif file["state"] == "refused":
-                    _set_aside(site, path, file["reason"])
+                    _refuse(site, path, file["reason"])
                 else:
                     _move(path, _free_name(site, "stored", path))
             if not any(folder.iterdir()):
                 folder.rmdir()
+
+
+def _taken_in(site: Site) -> dict[Path, Row | None]:
+    """Return each received file's folder with its row in the warehouse, unless it is pending."""
+    folders = {int(folder.name): folder for folder in site.inbox.glob(".received/[0-9]*")}
+    if not folders:
+        return {}
+    with warehouse.reading(site.database) as db:
+        done = sorted(folders.keys() - set(files.pending(db)))
+        return {folders[file_id]: files.get(db, file_id) for file_id in done}
 
 
 def _settled(site: Site) -> dict[Path, int]:
@@ -113,14 +119,14 @@ def _receive(site: Site, path: Path) -> int | None:
     try:
         content = sheets.file_bytes(path)
     except (StopewatchError, PermissionError) as error:
-        _set_aside(site, path, str(error))
+        _refuse(site, path, str(error))
         return None
     file_id = intake.receive(site, content, _shown(path), who="drop folder", channel="inbox")
     _move(path, site.inbox / ".received" / str(file_id) / path.name)
     return file_id
 
 
-def _set_aside(site: Site, path: Path, reason: str) -> None:
+def _refuse(site: Site, path: Path, reason: str) -> None:
     # Nobody is watching a screen when a dropped file is refused.
     with warehouse.transaction(site.database) as db:
         notices.queue(db, "failure", f"{_shown(path)} in the inbox was refused", reason)

@@ -1,4 +1,4 @@
-"""What is owed by the schedule: a night that did not run, or an early retrain."""
+"""What is owed by the schedule: a night that did not run, monitoring, or an early retrain."""
 
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
