@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from support.operations import batch, empty_site, stored, take_in_pending
 
-from stopewatch import sheets
+from stopewatch import sheets, warehouse
 from stopewatch.actions.ingest import inbox, intake
 
 CONTENT, RESULTS = batch(0, 2)
