@@ -34,6 +34,8 @@ COLUMN_TERMS = {
     "break age|edad|edad de rotura|duree de murissement|temps de murissement|试验龄期|"
     "tiempo de curado|curado|temps de cure|duree de cure|age de cure|echeance|"
     "龄期|养护龄期|养护时间|养护天数|养护周期",
+    "planned_age_days": "planned age|nominal age|scheduled age|edad nominal|edad programada|"
+    "age nominal|age prevu|计划龄期",
     "ucs_mpa": "ucs|strength|compressive strength|unconfined compressive strength|"
     "uniaxial compressive strength|unconfined compression strength|compression strength|"
     "comp strength|concrete compressive strength|crushing strength|stress|compressive stress|"
@@ -92,6 +94,42 @@ COLUMN_TERMS = {
     "required strength|required ucs|specified strength|resistencia de diseno|"
     "resistencia objetivo|resistencia requerida|resistance visee|resistance cible|设计强度|"
     "目标强度",
+    "target_age_days": "target age|design age|specified age|acceptance age|age of target|"
+    "edad de diseno|edad especificada|age cible|age de conception|设计龄期",
+    "pour_type": "pour type|type of pour|pour stage|fill stage|lift type|tipo de vaciado|"
+    "tipo de colada|type de coulee|充填类型",
+    "binder_type": "binder type|type of binder|cement type|type of cement|tipo de cemento|"
+    "tipo de aglomerante|type de liant|type de ciment|胶凝材料类型|水泥类型|水泥品种",
+    "binder_supplier": "binder supplier|cement supplier|cement brand|proveedor de cemento|"
+    "fournisseur de liant|fournisseur de ciment|水泥厂家|supplier|proveedor|fournisseur|供应商",
+    "origin": "origin|sample origin|sample type|type of sample|origen|tipo de muestra|origine|"
+    "type d'echantillon|样品来源|样品类型",
+    "specimen_shape": "specimen shape|shape|specimen type|type of specimen|forma|tipo de probeta|"
+    "forme|type d'eprouvette|试件形状|试件类型",
+    "volume_m3": "pour volume|fill volume|volume poured|volume placed|volume|volumen|充填量|"
+    "充填体积|方量",
+    "dry_tonnes": "dry tonnage|tonnes placed|tonnes poured|tonnage|toneladas secas|tonelaje|"
+    "tonnes seches|干吨",
+    "yield_stress_pa": "yield stress|esfuerzo de fluencia|tension de fluencia|"
+    "seuil d'ecoulement|seuil de cisaillement|屈服应力",
+}
+
+# The columns whose cells take one of a few values, and what labs write for each.
+VALUE_TERMS = {
+    "origin": {
+        "plant": "plant|production|routine|qc|qa/qc|planta|produccion|usine|生产",
+        "trial": "trial|trials|trial mix|lab|laboratory|lab trial|prueba|laboratorio|essai|"
+        "laboratoire|试配",
+        "core": "core|cores|cored|drill core|in situ|testigo|nucleo|carotte|钻芯|取芯",
+        "external": "external|external lab|third party|independent|umpire|check|externo|externe|"
+        "外检",
+    },
+    "specimen_shape": {
+        "cube": "cube|cubes|cubic|cubo|cubos|cubique|立方体",
+        "cylinder": "cylinder|cylinders|cyl|cylindrical|core|cilindro|cilindros|cylindre|"
+        "cylindres|圆柱|圆柱体",
+        "prism": "prism|prisms|prisma|prisme|棱柱|棱柱体",
+    },
 }
 
 MATERIAL_TERMS = {

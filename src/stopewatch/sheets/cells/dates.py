@@ -22,6 +22,8 @@ _NUMERIC = re.compile(
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?")
 # Spreadsheets count days from here; the range is 1954 to 2119.
 _EPOCH, _SERIALS = dt.date(1899, 12, 30), range(20_000, 80_000)
+# A mistyped year, such as 1926, is still a date: validation holds its row.
+_YEARS = range(1000, 9000)
 _NOT_A_DATE = "is not a date. Write it with its year, such as 2025-03-31."
 _SETTLE = (
     'Give --date-order day-first (or month-first), or set date_order = "day-first" under '
@@ -29,6 +31,8 @@ _SETTLE = (
 )
 # One typo can contradict the setting; this many different dates mean another habit.
 _PROOF_AGAINST_SETTING = 3
+# A break that falls on a weekend or a holiday is made up to this many days from its planned age.
+_DAYS_OFF = 4
 
 
 # Spanish and French, beside dateutil's English.
@@ -153,7 +157,7 @@ def _date(cell: Cell, order: DateOrder) -> dt.date:
         day = cell.date() if isinstance(cell, dt.datetime) else cell
     else:
         day = _spelled(f"{cell:.15g}" if isinstance(cell, float) else plain(str(cell)))
-    if day is None or not 1950 <= day.year <= 2200:
+    if day is None or day.year not in _YEARS:
         raise UnreadableCell(_NOT_A_DATE)
     return day
 
@@ -184,7 +188,7 @@ def _agreement(dates: list[Array], spans: Sequence[tuple[int, int, Array]]) -> f
     ]
     known = np.concatenate([[], *errors])
     known = known[~np.isnan(known)]
-    return float((np.abs(known) <= 1).mean()) if len(known) else 0.0
+    return float((np.abs(known) <= _DAYS_OFF).mean()) if len(known) else 0.0
 
 
 def _refuse_half_converted(columns: Sequence[Cells]) -> None:

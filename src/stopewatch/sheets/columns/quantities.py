@@ -34,7 +34,7 @@ from stopewatch.sheets.headers.meaning import (
 from stopewatch.sheets.tables.table import SheetColumn, Table, said
 
 # Labs write these in one unit only, so a header may leave it out.
-_TAKEN_FOR_GRANTED = ("days", "%", "°C")
+_TAKEN_FOR_GRANTED = ("days", "%", "°C", "Pa")
 # Solids and silica are never under 1%, so figures that small raise the question of fractions.
 _NEVER_FRACTIONS = {"solids_pct", "sio2_pct"}
 _DOSES = {RATIO, "binder_pct"}
@@ -133,7 +133,7 @@ def field_of(
     if quantity in MATERIALS:
         return FIELDS[f"{quantity}_{_basis(column, columns, context)}"] if unit else None
     field = FIELDS.get(quantity)
-    if field is None or unit or not field.unit or quantity == "cement_grade":
+    if field is None or unit or not field.unit or quantity in ("cement_grade", "dry_tonnes"):
         return field
     witness = "sio2_pct" if quantity in OXIDE_LABELS else quantity
     if witness in _NEVER_FRACTIONS and any(

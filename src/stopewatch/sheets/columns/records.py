@@ -8,10 +8,12 @@ import pandas as pd
 
 from stopewatch.domain.mix import PROPORTIONS, proportions
 from stopewatch.domain.record.cells import respelled
+from stopewatch.domain.terms import VALUE_TERMS
 from stopewatch.domain.vocabulary import AMOUNTS, FIELDS, Field
 from stopewatch.sheets.cells.breaks import is_outcome
 from stopewatch.sheets.cells.contents import Array, label_of
 from stopewatch.sheets.cells.dates import read_dates
+from stopewatch.sheets.cells.listed import read_listed
 from stopewatch.sheets.cells.numbers import read_numbers, rough_numbers
 from stopewatch.sheets.cells.ratios import read_parts, read_ratios
 from stopewatch.sheets.columns.quantities import are_same
@@ -63,6 +65,8 @@ def read_column(column: SheetColumn, field: Field, context: ReadingContext) -> A
         cells = column.cells
         cells = cells.without(cells.words(is_outcome)) if field.name == LOAD else cells
         return read_numbers(cells, field, said(column).unit, context.notation)
+    if field.name in VALUE_TERMS:
+        return read_listed(column.cells, field)
     labels = column.cells.each(label_of)
     if field.names_a_group:
         # A program that saves a column of codes with a gap in it writes 1 as 1.0.
@@ -107,7 +111,7 @@ def _dates(
     settled: list[tuple[SheetColumn, Field]], table: Table, context: ReadingContext
 ) -> list[Record]:
     names = [field.name for _, field in settled]
-    ages = [rough_numbers(column.cells) for column in table.having("age_days")[:1]]
+    ages = [rough_numbers(c.cells) for c in table.having("age_days", "planned_age_days")[:1]]
     spans = [
         (names.index("cast_date"), test, np.asarray(age))
         for test, (column, field) in enumerate(settled)

@@ -7,7 +7,12 @@ import numpy as np
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.vocabulary import FIELDS
-from stopewatch.sheets.cells.breaks import says_below_detection, says_lost, says_too_soft
+from stopewatch.sheets.cells.breaks import (
+    says_below_detection,
+    says_cancelled,
+    says_lost,
+    says_too_soft,
+)
 from stopewatch.sheets.cells.contents import Array, text_of
 from stopewatch.sheets.cells.numbers import read_numbers
 from stopewatch.sheets.context import ReadingContext
@@ -30,6 +35,10 @@ def _outcomes(column: SheetColumn, context: ReadingContext) -> tuple[Array, Arra
             "is not a number. Enter what was measured, or 'too soft', or leave the cell blank.",
         )
     return cells.words(says_too_soft) | ~np.isnan(limit), cells.words(says_lost)
+
+
+def were_cancelled(*columns: SheetColumn | None) -> Array:
+    return np.asarray(np.any([c.cells.words(says_cancelled) for c in columns if c], axis=0))
 
 
 def read_specimen(

@@ -35,7 +35,7 @@ class Test:
 
 def has_own_age(table: Table) -> bool:
     dates = {column.quantity for column in table.having("cast_date", "test_date", "date")}
-    return bool(table.having("age_days")) or len(dates) >= 2
+    return bool(table.having("age_days", "planned_age_days")) or len(dates) >= 2
 
 
 def with_ages(table: Table) -> Table:
@@ -48,6 +48,9 @@ def with_ages(table: Table) -> Table:
     numbers = {said(column).number or 0 for column in bare} - {0}
     is_counting = numbers <= set(range(1, len(numbers) + 2))
     are_ages = not is_counting and (max(numbers) >= 7 or not has_own_age(table))
+    named_ages = {said(c).age_days for c in table.having(STRENGTH, LOAD) if not _is_faint(c)} - {
+        None
+    }
     columns: list[SheetColumn] = []
     for column in table.columns:
         meaning = column.meaning
@@ -60,6 +63,9 @@ def with_ages(table: Table) -> Table:
         ):
             # `Age 2` beside `UCS 2` is that specimen's age.
             column = replace(column, meaning=Meaning("age_days", number=meaning.age_days))
+        elif meaning and _is_faint(column) and meaning.rank and meaning.age_days in named_ages:
+            # `Age` beside `UCS`, both under `28 days`, is that break's true age.
+            column = replace(column, meaning=Meaning("age_days", age_days=meaning.age_days))
         elif (
             meaning
             and not (meaning.unit or meaning.is_mapped)
@@ -319,6 +325,6 @@ def _unit_in_titles(table: Table) -> Unit | None:
         for title in table.titles
         if not is_another_measure(title) and not _STATES_A_TARGET.search(title)
         for phrase in phrases(title) & UNIT_KEYS.keys()
-        if UNIT_KEYS[phrase].dimension == "stress"
+        if UNIT_KEYS[phrase].dimension == "stress" and UNIT_KEYS[phrase].symbol != "Pa"
     }
     return units.pop() if len(units) == 1 else None

@@ -1,7 +1,6 @@
 """One table, long or wide, as one row per strength value."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +11,8 @@ from stopewatch.domain.record.ages import complete_times
 from stopewatch.domain.vocabulary import FIELDS, RESERVED, Field
 from stopewatch.sheets.cells.breaks import says_too_soft
 from stopewatch.sheets.cells.contents import Array, label_of, text_of
-from stopewatch.sheets.cells.numbers import read_numbers
 from stopewatch.sheets.cells.words import key, keys, listed
+from stopewatch.sheets.columns.breaks import read_breaks, with_true_ages
 from stopewatch.sheets.columns.quantities import settle
 from stopewatch.sheets.columns.records import (
     Record,
@@ -23,7 +22,6 @@ from stopewatch.sheets.columns.records import (
     read_records,
     with_site_mix,
 )
-from stopewatch.sheets.columns.specimens import read_specimen
 from stopewatch.sheets.columns.strengths import Test, age_in_titles, find_tests, has_own_age
 from stopewatch.sheets.context import LAYOUTS, ReadingContext
 from stopewatch.sheets.headers.lexicon import IGNORE, how_to_map
@@ -67,10 +65,16 @@ def read_values(table: Table, context: ReadingContext) -> tuple[pd.DataFrame, li
     parts = [
         part
         for test in tests
-        for part in _breaks(table, test, records, _remarked_soft(table, unused, tests), context)
+        for part in read_breaks(table, test, records, _remarked_soft(table, unused, tests), context)
     ]
-    frame = pd.concat(parts).sort_index(kind="stable")
+    frame = with_true_ages(pd.concat(parts).sort_index(kind="stable"))
     frame = frame.join(as_frame(extras, len(table.rows))).reset_index(drop=True)
+    if (
+        "target_mpa" in frame
+        and "target_age_days" not in frame
+        and (age := _target_age(table, context))
+    ):
+        frame["target_age_days"] = np.where(frame["target_mpa"].notna(), age, np.nan)
     frame, absent = with_site_mix(complete_times(frame), context)
     has_mix = any(record.field.role == "mix" for record in records)
     # Breaks of samples that are already registered need only their ids.
@@ -80,7 +84,7 @@ def read_values(table: Table, context: ReadingContext) -> tuple[pd.DataFrame, li
         _advise_on_a_first_file(table, frame, records, context)
     frame["age_days"] = frame.get("age_days", math.nan)
     has_age = (frame["age_days"] > _FORMULA_AGE_DAYS) & (frame["age_days"] != 0)
-    is_undated = (frame["state"] == "pending") & ~has_age
+    is_undated = ~frame["state"].isin(["measured", "too_soft"]) & ~has_age
     if is_undated.any():
         rows = listed([str(row) for row in frame["source_row"][is_undated].unique()])
         context.note(table, f"Not read, having neither a strength nor an age: row {rows}.")
@@ -161,10 +165,14 @@ def _that_apply(
     scopes = [(test.age_days, said(column).number) for test in tests for column in test.specimens]
     names = [field.name for _, field in settled]
     applicable = []
+    target_age = _target_age(table, context)
     for column, field in settled:
         age, number = said(column).age_days, said(column).number
-        if field.name == "target_mpa" and names.count("target_mpa") == 1:
-            column, age = replace(column, meaning=replace(said(column), age_days=None)), None
+        if field.name == "target_mpa":
+            # A sample has one target, which goes with all of its breaks.
+            if age == target_age:
+                applicable.append((column.amended(age_days=None), field))
+            continue
         covered = [
             scope for scope in scopes if age in (None, scope[0]) and number in (None, scope[1])
         ]
@@ -177,13 +185,20 @@ def _that_apply(
             context.note(table, f"{column.label!r} names several specimens, so it is their sample.")
             field = FIELDS["sample_id"]
         is_per_specimen = field.name in ("specimen_id", LOAD)
-        is_per_age = field.name in ("age_days", "test_date")
+        is_per_age = field.name in ("age_days", "planned_age_days", "test_date")
         n_things = (
             len(covered) if is_per_specimen else len({a for a, _ in covered}) if is_per_age else 1
         )
         if covered and n_things == 1:
             applicable.append((column, field))
     return applicable
+
+
+def _target_age(table: Table, context: ReadingContext) -> float | None:
+    """Return the age that a target's header names. Of several, the nearest to the site's own."""
+    ages = [said(column).age_days for column in table.having("target_mpa")]
+    usual = context.settings.site.target_age_days
+    return min(ages, key=lambda age: abs((age or usual) - usual), default=None)
 
 
 def _extras(unused: list[SheetColumn], context: ReadingContext) -> dict[str, Array]:
@@ -203,64 +218,3 @@ def _remarked_soft(table: Table, unused: list[SheetColumn], tests: list[Test]) -
     """In a wide row, a remark does not say which age it is about."""
     remarks = [column.cells.words(says_too_soft) for column in unused if len(tests) == 1]
     return np.asarray(np.any([np.zeros(len(table.rows), dtype=bool), *remarks], axis=0))
-
-
-def _breaks(
-    table: Table, test: Test, records: list[Record], is_remarked: Array, context: ReadingContext
-) -> Iterator[pd.DataFrame]:
-    """Yield each specimen column's values, indexed by their row's position in the table."""
-    specimens = []
-    for column in test.specimens:
-        scopes = [(a, n) for a in (None, test.age_days) for n in (None, said(column).number)]
-        own = {r.field.name: r for scope in scopes for r in records if r.scope == scope}
-        about = {name: record.values for name, record in own.items()}
-        if test.age_days is not None:
-            _check_age(table, column, about.get("age_days"))
-            about["age_days"] = np.full(len(table.rows), test.age_days)
-        load = own[LOAD].column if LOAD in own else None
-        specimens.append((column, about, *read_specimen(table, column, load, about, context)))
-    is_blank = np.all([np.isnan(mpa) & ~soft & ~lost for *_, mpa, soft, lost in specimens], axis=0)
-    mean = _mean(test, context) if test.mean else None
-
-    for position, (column, about, mpa, is_soft, is_lost) in enumerate(specimens):
-        is_soft = is_soft | (is_remarked & (mpa == 0))
-        source = np.full(len(mpa), column.label, dtype=object)
-        has_value = ~np.isnan(mpa) | is_soft
-        if position == 0:
-            has_value |= is_blank
-            is_soft = is_soft | (is_blank & is_remarked)
-        if position == 0 and test.mean and mean is not None and (is_blank & (mean > 0)).any():
-            context.note(table, f"Where only {test.mean.label!r} is filled in, it is the value.")
-            mpa = np.where(is_blank, mean, mpa)
-            source[is_blank & (mean > 0)] = test.mean.label
-        if is_lost.any():
-            rows = listed([str(row) for row in table.rows[is_lost]])
-            context.note(
-                table, f"{column.label!r} has no value, being lost or untested, in row {rows}."
-            )
-        state = np.where(is_soft, "too_soft", np.where(np.isnan(mpa), "pending", "measured"))
-        arrays = about | {STRENGTH: np.where(is_soft, np.nan, mpa), "state": state.astype(object)}
-        arrays |= {} if mean is None else {"stated_mean_mpa": mean}
-        arrays["source_sheet"] = np.full(len(mpa), table.grid.sheet, dtype=object)
-        arrays |= {"source_row": table.rows, "source_column": source}
-        yield as_frame(arrays, len(mpa))[has_value]
-
-
-def _mean(test: Test, context: ReadingContext) -> Array:
-    assert test.mean
-    cells = test.mean.cells
-    # Words in a column that is only a cross-check are no reason to refuse the file.
-    cells = cells.without(cells.words(lambda _: True))
-    context.columns[test.mean.label] = "stated_mean_mpa"
-    mean = read_numbers(cells, FIELDS[STRENGTH], said(test.mean).unit, context.notation)
-    return np.where(mean > 0, mean, np.nan)
-
-
-def _check_age(table: Table, column: SheetColumn, ages: Array | None) -> None:
-    expected = said(column).age_days or 0
-    if ages is not None and (differs := np.abs(ages - expected) > 0).any():
-        raise StopewatchError(
-            f"{table.place}, row {table.rows[differs][0]}: the age is {ages[differs][0]:g} days, "
-            f"but the header {column.label!r} says {expected:g}. Take the age out of that header, "
-            "or leave out the age column. " + how_to_map(table.having("age_days")[0].label, IGNORE)
-        )

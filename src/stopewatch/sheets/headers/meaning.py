@@ -248,7 +248,7 @@ def _quantity(header: str, found: _Found) -> Meaning | None:
         return None
     if named:
         return _binder_share(replace(base, quantity=named[0]), found)
-    if unit and unit.dimension in _BY_UNIT_ALONE:
+    if unit and unit.dimension in _BY_UNIT_ALONE and unit.symbol != "Pa":
         return replace(base, quantity=_BY_UNIT_ALONE[unit.dimension], is_implied=True)
     is_specimen = names or found["break"]
     if age is not None or statistic or (numbers and (is_specimen or not found["filler"])):

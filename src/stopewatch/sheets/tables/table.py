@@ -3,8 +3,12 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from stopewatch.domain.terms import VALUE_TERMS
 from stopewatch.sheets.cells.breaks import is_outcome
 from stopewatch.sheets.cells.contents import Array, Cells, Look
+from stopewatch.sheets.cells.listed import listed_value
 from stopewatch.sheets.cells.numbers import figure_within
 from stopewatch.sheets.cells.words import listed
 from stopewatch.sheets.files.grids import Grid
@@ -114,6 +118,12 @@ def _side_notes(headings: list[Heading], looks: Array) -> list[Heading]:
 def _fits(heading: Heading, grid: Grid, codes: Array, lexicon: Lexicon) -> bool:
     """`Tailings` over names is no amount, and `28d` over due dates is no strength."""
     meaning = heading.meaning
+    if meaning and meaning.quantity in VALUE_TERMS and not meaning.is_mapped:
+        # `Origin` over names of quarries says nothing of trials and cores.
+        filled = [
+            grid.pool[code] for code in np.unique(codes) if grid.pool_looks[code] > Look.MISSING
+        ]
+        return not filled or any(listed_value(cell, meaning.quantity) for cell in filled)
     if not meaning or meaning.is_mapped or lexicon.kind(meaning) not in ("number", "date"):
         return True
     if not meaning.is_implied and (meaning.unit or meaning.rank == 0):

@@ -1,0 +1,103 @@
+"""The columns of one break as rows: a row per specimen, or one for a break that has no value."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.vocabulary import FIELDS
+from stopewatch.sheets.cells.contents import Array
+from stopewatch.sheets.cells.numbers import read_numbers
+from stopewatch.sheets.cells.words import listed
+from stopewatch.sheets.columns.records import Record, as_frame
+from stopewatch.sheets.columns.specimens import read_specimen, were_cancelled
+from stopewatch.sheets.columns.strengths import Test
+from stopewatch.sheets.context import ReadingContext
+from stopewatch.sheets.headers.lexicon import IGNORE, how_to_map
+from stopewatch.sheets.headers.meaning import LOAD, STRENGTH
+from stopewatch.sheets.tables.table import SheetColumn, Table, said
+
+
+def read_breaks(
+    table: Table, test: Test, records: list[Record], is_remarked: Array, context: ReadingContext
+) -> Iterator[pd.DataFrame]:
+    """Yield each specimen column's values, indexed by their row's position in the table."""
+    specimens, is_cancelled = [], np.zeros(len(table.rows), dtype=bool)
+    for column in test.specimens:
+        scopes = [(a, n) for a in (None, test.age_days) for n in (None, said(column).number)]
+        own = {r.field.name: r for scope in scopes for r in records if r.scope == scope}
+        about = {name: record.values for name, record in own.items()}
+        if test.age_days is not None:
+            _check_age(table, column, own.get("age_days"))
+            about["planned_age_days"] = np.full(len(table.rows), test.age_days)
+        load = own[LOAD].column if LOAD in own else None
+        specimens.append((column, about, *read_specimen(table, column, load, about, context)))
+        is_cancelled |= were_cancelled(column, load)
+    is_blank = np.all([np.isnan(mpa) & ~soft for *_, mpa, soft, _ in specimens], axis=0)
+    any_lost = np.any([lost for *_, lost in specimens], axis=0)
+    without_value = np.select([is_cancelled, any_lost], ["cancelled", "lost"], "pending")
+    mean = _mean(test, context) if test.mean else None
+
+    for position, (column, about, mpa, is_soft, is_lost) in enumerate(specimens):
+        is_soft = is_soft | (is_remarked & (mpa == 0))
+        source = np.full(len(mpa), column.label, dtype=object)
+        has_row = ~np.isnan(mpa) | is_soft
+        if position == 0:
+            has_row |= is_blank
+            is_soft = is_soft | (is_blank & is_remarked & ~any_lost)
+        if position == 0 and test.mean and mean is not None and (is_blank & (mean > 0)).any():
+            context.note(table, f"Where only {test.mean.label!r} is filled in, it is the value.")
+            mpa = np.where(is_blank, mean, mpa)
+            source[is_blank & (mean > 0)] = test.mean.label
+        if is_lost.any():
+            rows = listed([str(row) for row in table.rows[is_lost]])
+            context.note(
+                table, f"{column.label!r} has no value, being lost or untested, in row {rows}."
+            )
+        state = np.where(is_soft, "too_soft", np.where(np.isnan(mpa), without_value, "measured"))
+        arrays = about | {STRENGTH: np.where(is_soft, np.nan, mpa), "state": state.astype(object)}
+        arrays |= {} if mean is None else {"stated_mean_mpa": mean}
+        arrays["source_sheet"] = np.full(len(mpa), table.grid.sheet, dtype=object)
+        arrays |= {"source_row": table.rows, "source_column": source}
+        yield as_frame(arrays, len(mpa))[has_row]
+
+
+def with_true_ages(frame: pd.DataFrame) -> pd.DataFrame:
+    """A planned age names the break. It is the age only where no age and no two dates are given."""
+    if "planned_age_days" not in frame:
+        return frame
+    planned = frame["planned_age_days"]
+    age = frame.get("age_days", planned * np.nan)
+    if "test_date" in frame:
+        test = frame["test_date"]
+        # A row has one cast date, though each of its breaks would give another.
+        implied = test - pd.to_timedelta(age.fillna(planned).clip(0, 36_500).round(), unit="D")
+        implied = implied.groupby(level=0).transform("first")
+        cast = frame["cast_date"].fillna(implied) if "cast_date" in frame else implied
+        frame, age = frame.assign(cast_date=cast), age.fillna((test - cast).dt.days)
+    return frame.assign(age_days=age.fillna(planned))
+
+
+def _mean(test: Test, context: ReadingContext) -> Array:
+    assert test.mean
+    cells = test.mean.cells
+    # Words in a column that is only a cross-check are no reason to refuse the file.
+    cells = cells.without(cells.words(lambda _: True))
+    context.columns[test.mean.label] = "stated_mean_mpa"
+    mean = read_numbers(cells, FIELDS[STRENGTH], said(test.mean).unit, context.notation)
+    return np.where(mean > 0, mean, np.nan)
+
+
+def _check_age(table: Table, column: SheetColumn, ages: Record | None) -> None:
+    """Beside `UCS 28d`, an age of 29 is a late break, but one of 7 contradicts the header."""
+    if ages is None or ages.scope[0] is not None:
+        return
+    expected = said(column).age_days or 0
+    if (differs := (ages.values < expected / 2) | (ages.values > 2 * expected)).any():
+        raise StopewatchError(
+            f"{table.place}, row {table.rows[differs][0]}: the age is "
+            f"{ages.values[differs][0]:g} days, but the header {column.label!r} says {expected:g}. "
+            "Take the age out of that header, or leave out the age column. "
+            + how_to_map(ages.column.label, IGNORE)
+        )
