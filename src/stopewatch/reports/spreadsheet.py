@@ -1,11 +1,13 @@
 """The one way that a table leaves as a spreadsheet, with its text kept as text."""
 
 import io
+from typing import Any
 
 import pandas as pd
 
 # A spreadsheet runs a CSV cell that starts like this, unless it is just a signed number.
 _FORMULA = r"(?![+-]\d+(?:\.\d+)?$)\s*[=+\-@]|[\t\r]"
+_LONGEST_CELL = 32_767
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
@@ -31,7 +33,7 @@ def xlsx_bytes(frame: pd.DataFrame) -> bytes:
     with xlsxwriter.Workbook(out, options) as book:
         sheet = book.add_worksheet()
         # Left to itself, XlsxWriter turns some text into formulas and links.
-        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        sheet.add_write_handler(str, _write_text)
         for position, name in enumerate(frame):
             sheet.set_column(position, position, max(len(str(name)) + 3, 12))
         sheet.freeze_panes(1, 0)
@@ -40,6 +42,13 @@ def xlsx_bytes(frame: pd.DataFrame) -> bytes:
         for number, row in enumerate(cells.itertuples(index=False), start=1):
             sheet.write_row(number, 0, row)
     return out.getvalue()
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *style: object) -> Any:
+    """Cut what a cell cannot hold, since XlsxWriter would give up on the rest of its row."""
+    if len(text) > _LONGEST_CELL:
+        text = text[: _LONGEST_CELL - 1] + "…"
+    return sheet.write_string(row, column, text, *style)
 
 
 def _defused(cells: pd.Series) -> pd.Series:

@@ -211,7 +211,7 @@ def test_a_stray_cell_far_away_is_refused_before_it_fills_the_memory(cell, said)
 
 
 def test_a_workbook_that_unpacks_too_far_is_refused(monkeypatch):
-    monkeypatch.setattr("stopewatch.sheets.files.formats.MAX_UNPACKED_BYTES", 100_000)
+    monkeypatch.setattr("stopewatch.sheets.files.grids.MAX_UNPACKED_BYTES", 100_000)
     content = io.BytesIO(xlsx([["Age", "UCS (MPa)"], [7, 1]]))
     with zipfile.ZipFile(content, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/media/padding.xml", " " * 100_000)

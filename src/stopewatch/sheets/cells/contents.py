@@ -15,6 +15,7 @@ import pandas as pd
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.numbers import FIGURE, plain
 from stopewatch.sheets.cells.words import UNIT_KEYS, key, keys
+from stopewatch.sheets.files.formats import EPOCH
 
 Array = npt.NDArray[Any]
 
@@ -56,6 +57,7 @@ _NO_NUMBER = keys(
     "not tested yet|not broken yet|en curado|por ensayar|en cours|en cure|"
     "curing|pendiente|en attente|a venir|无|未测|待测|未到期|#DIV/0!|#VALUE!|#¡VALOR!|#VALEUR!|bdl"
 )
+_FORMULA = re.compile(r"=[\w($+-]")
 _DUE = re.compile(r"(?i)due(?: on|:)? \d")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\ufeff]")
 
@@ -109,7 +111,12 @@ def label_of(cell: Cell) -> str | None:
     """Return an id or a category. `NA` and `X` may be names, so only the plainest gaps are gaps."""
     text = text_of(cell)
     is_gap = len(text) < 5 and (not text.strip("-–—/?") or text.lower() in ("n/a", "#n/a"))
-    return None if is_gap else text
+    return None if is_gap or text == UNCOMPUTED else text
+
+
+def is_formula(cell: Cell) -> bool:
+    """Say whether a cell is a formula in place of its result, as text files can hold too."""
+    return isinstance(cell, str) and (cell == UNCOMPUTED or bool(_FORMULA.match(cell)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +129,8 @@ class Cells:
     codes: Array
     distinct: list[Cell]
     looks: Array
+    # The day from which its workbook counts, for a date that is shown as a plain number.
+    epoch: dt.date = EPOCH
 
     def share(self, look: Look) -> float:
         """Return the share of the filled cells that look so."""
@@ -177,10 +186,10 @@ class Cells:
 
     def refusal(self, cell: Cell, problem: str) -> StopewatchError:
         where = f"{self.place}, row {self.row_of(cell)}, column {self.header!r}"
-        if cell == UNCOMPUTED:
+        if is_formula(cell):
             return StopewatchError(
-                f"{where}: the formula was saved without its result. "
-                "Open the workbook in a spreadsheet program and save it again."
+                f"{where}: the formula was never calculated, so it was saved without its result. "
+                "Open the file in a spreadsheet program, recalculate it and save it again."
             )
         return StopewatchError(f"{where}: {text_of(cell)[:60]!r} {problem}")
 

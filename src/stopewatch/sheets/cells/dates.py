@@ -20,8 +20,8 @@ _NUMERIC = re.compile(
     r"(?:[^\W\d]+\.?,? )?(\d{1,4}) ?[-/.年 ] ?(\d{1,2}) ?[-/.月 ] ?(\d{1,4}) ?[日号.]?" + _TIME
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:\.0)?")
-# Spreadsheets count days from here; the range is 1954 to 2119.
-_EPOCH, _SERIALS = dt.date(1899, 12, 30), range(20_000, 80_000)
+# Days from a spreadsheet's epoch: about 1954 to 2119.
+_SERIALS = range(20_000, 80_000)
 # A mistyped year, such as 1926, is still a date: validation holds its row.
 _YEARS = range(1000, 9000)
 _NOT_A_DATE = "is not a date. Write it with its year, such as 2025-03-31."
@@ -142,10 +142,12 @@ def _stated_order(header: str) -> DateOrder | None:
 
 
 def _read(cells: Cells, order: DateOrder) -> Array:
-    return cells.read(lambda cell: _date(cell, order), "datetime64[D]", None).astype(DATE_TYPE)
+    return cells.read(lambda cell: _date(cell, order, cells.epoch), "datetime64[D]", None).astype(
+        DATE_TYPE
+    )
 
 
-def _date(cell: Cell, order: DateOrder) -> dt.date:
+def _date(cell: Cell, order: DateOrder, epoch: dt.date) -> dt.date:
     if parts := _open_parts(cell):
         day = _from_parts(parts, order)
         if day is None:
@@ -156,17 +158,17 @@ def _date(cell: Cell, order: DateOrder) -> dt.date:
     elif isinstance(cell, dt.date):
         day = cell.date() if isinstance(cell, dt.datetime) else cell
     else:
-        day = _spelled(f"{cell:.15g}" if isinstance(cell, float) else plain(str(cell)))
+        day = _spelled(f"{cell:.15g}" if isinstance(cell, float) else plain(str(cell)), epoch)
     if day is None or day.year not in _YEARS:
         raise UnreadableCell(_NOT_A_DATE)
     return day
 
 
-def _spelled(text: str) -> dt.date | None:
+def _spelled(text: str, epoch: dt.date) -> dt.date | None:
     if match := _NUMERIC.fullmatch(text) or _COMPACT.fullmatch(text):
         return _from_parts(match.groups(), "year-first")
     if match := re.fullmatch(r"(\d{5})([.,]\d+)?", text):
-        return _EPOCH + dt.timedelta(int(match[1])) if int(match[1]) in _SERIALS else None
+        return epoch + dt.timedelta(int(match[1])) if int(match[1]) in _SERIALS else None
     words = tokens(re.sub(_TIME + "$", "", text.replace(",", ", ")))[:12]
     if not any(_NAMED.info.month(word) for word in words):
         return None

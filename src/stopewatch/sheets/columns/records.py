@@ -11,7 +11,7 @@ from stopewatch.domain.record.cells import respelled
 from stopewatch.domain.terms import VALUE_TERMS
 from stopewatch.domain.vocabulary import AMOUNTS, FIELDS, Field
 from stopewatch.sheets.cells.breaks import is_outcome
-from stopewatch.sheets.cells.contents import Array, label_of
+from stopewatch.sheets.cells.contents import UNCOMPUTED, Array, label_of
 from stopewatch.sheets.cells.dates import read_dates
 from stopewatch.sheets.cells.listed import read_listed
 from stopewatch.sheets.cells.numbers import read_numbers, rough_numbers
@@ -67,6 +67,8 @@ def read_column(column: SheetColumn, field: Field, context: ReadingContext) -> A
         return read_numbers(cells, field, said(column).unit, context.notation)
     if field.name in VALUE_TERMS:
         return read_listed(column.cells, field)
+    if UNCOMPUTED in column.cells.distinct:
+        raise column.cells.refusal(UNCOMPUTED, "")
     labels = column.cells.each(label_of)
     if field.names_a_group:
         # A program that saves a column of codes with a gap in it writes 1 as 1.0.

@@ -1,13 +1,15 @@
 """A file's bytes as grids of cells, one per sheet."""
 
 import csv
+import datetime as dt
 import io
 import itertools
 import re
+import zipfile
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,8 +28,11 @@ from stopewatch.sheets.cells.contents import (
     tidy,
 )
 from stopewatch.sheets.cells.words import key, listed
-from stopewatch.sheets.files.formats import Formats, Merge, read_formats
-from stopewatch.sheets.files.limits import MAX_ROWS, check_extent, check_size
+from stopewatch.sheets.files.formats import EPOCH, Formats, Merge
+from stopewatch.sheets.files.limits import MAX_ROWS, MAX_UNPACKED_BYTES, Extent, check_size
+from stopewatch.sheets.files.ods import ods_formats
+from stopewatch.sheets.files.xls import xls_formats
+from stopewatch.sheets.files.xlsx import xlsx_formats
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_FORMATS = re.compile(rb"%PDF|\x89PNG|\xff\xd8\xff|\x1f\x8b|\s*<(?i:html|\?xml|!doct|table)")
@@ -48,7 +53,9 @@ class Grid:
     row_lengths: Array
     delimiter: str = ""
     is_hidden: bool = False
-    merges: Sequence[Merge] = field(default_factory=list)
+    merges: Sequence[Merge] = ()
+    hidden_rows: Sequence[int] = ()
+    epoch: dt.date = EPOCH
 
     @property
     def place(self) -> str:
@@ -60,7 +67,8 @@ class Grid:
     def cells(self, header: str, rows: Array, codes: Array) -> Cells:
         local, used = pd.factorize(codes)
         distinct = [self.pool[code] for code in used]
-        return Cells(self.place, header, rows + 1, local, distinct, self.pool_looks[used])
+        looks = self.pool_looks[used]
+        return Cells(self.place, header, rows + 1, local, distinct, looks, self.epoch)
 
 
 def read_grids(
@@ -80,7 +88,7 @@ def read_grids(
     return grids
 
 
-def _grid(name: str, sheet: str, rows: Iterable[Sequence[Any]]) -> Grid:
+def _grid(extent: Extent, sheet: str, rows: Iterable[Sequence[Any]]) -> Grid:
     raw: defaultdict[Cell, int] = defaultdict(itertools.count().__next__)
     flat, lengths = array("i"), array("i")
     for row in itertools.islice(rows, 2 * MAX_ROWS):
@@ -88,13 +96,13 @@ def _grid(name: str, sheet: str, rows: Iterable[Sequence[Any]]) -> Grid:
         lengths.append(len(row))
     row_lengths = np.array(lengths, dtype=int)
     width = int(row_lengths.max(initial=0))
-    check_extent(name, int(np.flatnonzero(row_lengths).max(initial=0)) + 1, width)
+    extent.add(int(np.flatnonzero(row_lengths).max(initial=0)) + 1, width)
     pool: dict[Cell, int] = {"": 0}
     tidied = np.array([pool.setdefault(tidy(cell), len(pool)) for cell in raw], dtype=np.int32)
     codes = np.zeros((len(row_lengths), width), dtype=np.int32)
     codes[np.arange(width) < row_lengths[:, None]] = tidied[np.array(flat, dtype=np.int32)]
     looks = np.array([look_of(cell) for cell in pool], dtype=np.int8)
-    return Grid(name, sheet, list(pool), looks, codes, row_lengths)
+    return Grid(extent.name, sheet, list(pool), looks, codes, row_lengths)
 
 
 def _delimited(
@@ -126,11 +134,11 @@ def _delimited(
 
     # Titles and decimal commas mislead a count of separators, but the lab's headers do not.
     delimiter = max(("\t", ";", ",", "|", "，"), key=known_headers)
-    check_extent(name, text.rstrip().count("\n") + 1, 1)
+    Extent(name).check(text.rstrip().count("\n") + 1, 1)
     lines.seek(0)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        grid = _grid(name, "", reader)
+        grid = _grid(Extent(name), "", reader)
     except csv.Error as error:
         raise StopewatchError(
             f"{name} has a stray quotation mark or an overlong cell on or before line "
@@ -143,23 +151,23 @@ def _delimited(
 def _workbook(content: bytes, name: str, reading: Reading) -> list[Grid]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    grids = []
+    grids, extent = [], Extent(name)
     chosen = {key(sheet) for sheet in reading.sheets}
     try:
-        formats = read_formats(content, name)
+        formats = _formats(content, name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for about in book.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet:
                 own = formats[about.name]
                 sheet = book.get_sheet_by_name(about.name, load_merged_cells=own.merges is None)
                 rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-                grid = _grid(name, about.name, _as_shown(rows, own))
+                grid = _grid(extent, about.name, _as_shown(rows, own))
                 grid.merges = (
                     own.merges if own.merges is not None else sheet.merged_cell_ranges or []
                 )
                 grid.is_hidden = about.visible != SheetVisibleEnum.Visible and not chosen
+                grid.hidden_rows, grid.epoch = own.hidden_rows, own.epoch
                 grids.append(grid)
-                check_extent(name, sum(len(grid.codes) - 1 for grid in grids), 1)
     except StopewatchError:
         raise
     # A damaged file fails in any of three parsers, each with errors of its own.
@@ -179,6 +187,18 @@ def _workbook(content: bytes, name: str, reading: Reading) -> list[Grid]:
     return wanted or grids
 
 
+def _formats(content: bytes, name: str) -> dict[str, Formats]:
+    """Return each sheet's formats, after refusing a workbook that is too large to load."""
+    extent = Extent(name)
+    if not content.startswith(b"PK"):
+        return defaultdict(Formats, xls_formats(content, extent))
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise StopewatchError(f"{name} unpacks to over 500 MB. Split it into smaller files.")
+        read = ods_formats if "content.xml" in archive.namelist() else xlsx_formats
+        return defaultdict(Formats, read(archive, extent))
+
+
 def _as_shown(rows: list[list[Any]], formats: Formats) -> Iterable[list[Cell]]:
     from python_calamine import CellError
 
@@ -186,7 +206,8 @@ def _as_shown(rows: list[list[Any]], formats: Formats) -> Iterable[list[Cell]]:
         if row < len(rows) and column < len(rows[row]) and type(rows[row][column]) in (int, float):
             rows[row][column] = Percent(float(f"{100 * rows[row][column]:.15g}"))
     for row, column in formats.uncomputed:
-        if row < len(rows):
+        if row < MAX_ROWS:
+            rows += [[] for _ in range(row + 1 - len(rows))]
             rows[row] += [""] * (column + 1 - len(rows[row]))
             rows[row][column] = UNCOMPUTED
     # TRUE would otherwise pass for the number 1.

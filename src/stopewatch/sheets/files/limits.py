@@ -1,5 +1,6 @@
 """How large a file may be."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from stopewatch.domain.errors import StopewatchError
@@ -8,8 +9,7 @@ MAX_BYTES = 50 * 2**20
 MAX_UNPACKED_BYTES = 10 * MAX_BYTES
 MAX_ROWS = 500_000
 MAX_CELLS = 25_000_000
-# The header does not count against the limit.
-_SPARE_ROWS = 1
+MAX_VALUES = 500_000
 
 
 def file_bytes(path: Path) -> bytes:
@@ -31,14 +31,37 @@ def check_size(n_bytes: int, name: str) -> None:
         raise StopewatchError(f"{name} is over 50 MB. Split it into smaller files.")
 
 
-def check_extent(name: str, n_rows: int, n_columns: int) -> None:
-    if n_rows > MAX_ROWS + _SPARE_ROWS:
+def check_values(n_values: int, name: str) -> None:
+    if n_values > MAX_VALUES:
         raise StopewatchError(
-            f"{name} has over {MAX_ROWS:,} rows. Split it into smaller files, or delete any "
-            "stray cells far below the table."
+            f"{name} has over {MAX_VALUES:,} strength values. Split it into smaller files."
         )
-    if n_rows * n_columns > MAX_CELLS:
-        raise StopewatchError(
-            f"{name} spans {n_rows:,} rows by {n_columns:,} columns, which is over {MAX_CELLS:,} "
-            "cells. Split it into smaller files, or delete any stray cells far from the table."
-        )
+
+
+@dataclass
+class Extent:
+    """The rows and cells that a file's sheets span between them, filled or not."""
+
+    name: str
+    rows: int = 0
+    cells: int = 0
+
+    def add(self, n_rows: int, n_columns: int) -> None:
+        self.check(n_rows, n_columns)
+        # A header does not count against the limit.
+        self.rows += max(n_rows - 1, 0)
+        self.cells += n_rows * n_columns
+
+    def check(self, n_rows: int, n_columns: int) -> None:
+        """Refuse the file if one more sheet of this size would be too much."""
+        if self.rows + n_rows - 1 > MAX_ROWS:
+            raise StopewatchError(
+                f"{self.name} has over {MAX_ROWS:,} rows. Split it into smaller files, or delete "
+                "any stray cells far below the table."
+            )
+        if self.cells + n_rows * n_columns > MAX_CELLS:
+            raise StopewatchError(
+                f"{self.name} spans over {MAX_CELLS:,} cells, with a sheet of {n_rows:,} rows by "
+                f"{n_columns:,} columns. Split it into smaller files, or delete any stray cells "
+                "far from the table."
+            )

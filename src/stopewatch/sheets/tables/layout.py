@@ -11,6 +11,7 @@ from stopewatch.domain.vocabulary import MATERIALS
 from stopewatch.sheets.cells.contents import Array, Look
 from stopewatch.sheets.cells.words import UNIT_KEYS, key
 from stopewatch.sheets.files.grids import HEADER_WITHIN_ROWS, Grid
+from stopewatch.sheets.files.xlsx import column_letters
 from stopewatch.sheets.headers.lexicon import Lexicon
 from stopewatch.sheets.headers.meaning import BINDER, LOAD, STRENGTH, Meaning, is_another_measure
 
@@ -186,7 +187,7 @@ def _headings(grid: Grid, band: range, lexicon: Lexicon) -> list[Heading]:
 def _heading(index: int, stack: list[str], lexicon: Lexicon) -> Heading:
     """Use as much of what stands above a column as makes sense."""
     if not stack:
-        label = f"column {_letters(index)}"
+        label = f"column {column_letters(index)}"
         meaning = lexicon.meaning(label)
         return Heading(index, label, meaning if meaning and meaning.is_mapped else None, True)
     whole = " ".join(stack)
@@ -208,7 +209,3 @@ def _heading(index: int, stack: list[str], lexicon: Lexicon) -> Heading:
         if len(stack[-1]) > 3 and not stack[-1].startswith(("(", "[")):
             return Heading(index, stack[-1])
     return Heading(index, whole)
-
-
-def _letters(index: int) -> str:
-    return (_letters(index // 26 - 1) if index >= 26 else "") + chr(65 + index % 26)

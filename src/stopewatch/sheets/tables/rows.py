@@ -9,7 +9,7 @@ import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.sheets.cells.breaks import is_outcome
-from stopewatch.sheets.cells.contents import UNCOMPUTED, Array, Cell, Look, text_of
+from stopewatch.sheets.cells.contents import Array, Cell, Look, is_formula, text_of
 from stopewatch.sheets.cells.numbers import rough_numbers
 from stopewatch.sheets.cells.words import key, keys, tokens
 from stopewatch.sheets.files.grids import Grid
@@ -86,7 +86,7 @@ def data_rows(
 
 def _notes(body: _Body, rows: Array, is_summary: Array) -> Array:
     """Mark remarks and footers. A row that may be a mistyped result stays, and is refused later."""
-    outcomes = body.words(lambda text: text == UNCOMPUTED or is_outcome(text), body.is_figure)
+    outcomes = body.words(lambda text: is_formula(text) or is_outcome(text), body.is_figure)
     has_result = ((body.figures | outcomes) & body.is_strength).any(axis=1)
     n_figures = body.figures.sum(axis=1)
     stray = (body.looks == Look.WORDS) & body.is_figure & ~outcomes

@@ -7,7 +7,7 @@ import numpy as np
 
 from stopewatch.domain.terms import VALUE_TERMS
 from stopewatch.sheets.cells.breaks import is_outcome
-from stopewatch.sheets.cells.contents import Array, Cells, Look
+from stopewatch.sheets.cells.contents import Array, Cells, Look, is_formula
 from stopewatch.sheets.cells.listed import listed_value
 from stopewatch.sheets.cells.numbers import figure_within
 from stopewatch.sheets.cells.words import listed
@@ -84,6 +84,8 @@ def read_table(block: Block, lexicon: Lexicon) -> Table:
     is_band = ~is_data & ((looks > 0).sum(axis=1) == 1) & (rows < rows[is_data].max(initial=0))
     bands = ["".join(grid.texts(row)) for row in rows[is_band]]
     rows, codes = rows[is_data], codes[is_data]
+    if hidden := [str(row + 1) for row in np.intersect1d(rows, grid.hidden_rows).astype(int)]:
+        notes.append(f"Hidden in the workbook, but read like the others: row {listed(hidden)}.")
     check_row_lengths(block, rows, lexicon)
     notes += fill_down(grid, rows, codes, main)
     columns = [
@@ -131,7 +133,8 @@ def _fits(heading: Heading, grid: Grid, codes: Array, lexicon: Lexicon) -> bool:
     sample = [
         code
         for code in codes[codes > 0][:200]
-        if not (is_outcome(grid.pool[code]) or figure_within(grid.pool[code], meaning.quantity))
+        if not (is_outcome(cell := grid.pool[code]) or is_formula(cell))
+        if not figure_within(cell, meaning.quantity)
     ]
     looks = grid.pool_looks[sample]
     wrong = (looks == Look.WORDS) | ((looks == Look.MOMENT) & meaning.is_implied)
