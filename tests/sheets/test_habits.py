@@ -58,7 +58,7 @@ def test_an_age_formula_with_no_test_date_is_no_pending_break():
 def test_a_load_may_say_too_soft_or_lost(strength):
     content = f"Age,Area (mm2),Load (kN){strength}\n"
     content += "1,2000,Too soft to test\n3,2000,<0.1\n7,2000,broken in transit\n28,2000,3\n"
-    assert breaks(content) == [(1, "too_soft"), (3, "too_soft"), (28, 1.5)]
+    assert breaks(content) == [(1, "too_soft"), (3, "too_soft"), (7, "lost"), (28, 1.5)]
 
 
 @pytest.mark.parametrize("cell", ["Due 14/04", "not yet broken", "en curado"])

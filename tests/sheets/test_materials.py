@@ -46,7 +46,7 @@ def test_analyses_may_stand_in_columns_as_papers_print_them():
     [
         ("Material,CaO\nSawdust,1\n", "row 2, column 'Material'"),
         ("Material,CaO\nTailings,1\nTailings,2\n", "rows 2 and 3"),
-        ("Material,D50\nTailings,30\n", "D50=d50_um"),
+        ("Material,D50\nTailings,30\n", "No unit is given for 'D50'"),
     ],
 )
 def test_analyses_that_are_unclear_are_refused(content, said):

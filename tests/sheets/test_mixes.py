@@ -41,7 +41,7 @@ def test_a_wide_row_is_predicted_at_each_of_its_ages():
     ("content", "said"),
     [
         ("C/T,Cw\n1:4,70\n", "no age"),
-        ("C/T,Age\n1:4,7\n", "no column for solids_pct"),
+        ("C/T,Age\n1:4,7\n", "no column for Solids by mass"),
         ("C/T,Cw,Age\n", "no mixes"),
         ("C/T,Cw,Age\n1:4,70,7\n1:4,wet,7\n", "row 3, column 'Cw'"),
         ("C/T,Cw,Age\n1:4,70,7\n1:4,dry,soon\n", "row 3, column 'Cw'"),

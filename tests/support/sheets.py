@@ -9,7 +9,9 @@ import xlwt
 from odf import opendocument, table, text
 
 from stopewatch import sheets
+from stopewatch.cli.questions import listing, refusal_text
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.questions import OpenQuestions
 from stopewatch.domain.settings import Settings
 
 
@@ -44,7 +46,13 @@ def breaks(content, *arguments, **reading):
 def refusal(content, *arguments, **reading):
     with pytest.raises(StopewatchError) as refused:
         read(content, *arguments, **reading)
-    return str(refused.value)
+    error = refused.value
+    return refusal_text(error) if isinstance(error, OpenQuestions) else str(error)
+
+
+def asked(content, *arguments, **reading):
+    """The questions that the file could be read without, as a terminal lists them."""
+    return "\n".join(listing(read(content, *arguments, **reading).questions))
 
 
 class Percent(float):

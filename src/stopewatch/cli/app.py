@@ -53,7 +53,7 @@ def command(name: str | None = None) -> Callable[[Callable[..., Reply]], click.C
             except (StopewatchError, OSError) as error:
                 message = _explain(error)
                 if as_json:
-                    click.echo(json.dumps({"error": message}))
+                    click.echo(json.dumps({"error": message, **getattr(error, "details", {})}))
                 raise click.ClickException(message) from None
             click.echo(_as_json(reply.data) if as_json else reply.text)
 
@@ -93,7 +93,10 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
         return f"{where}{error.strerror or error}. Check the path, its permissions and free space."
-    return str(error)
+    from stopewatch.cli.questions import refusal_text
+    from stopewatch.domain.questions import OpenQuestions
+
+    return refusal_text(error) if isinstance(error, OpenQuestions) else str(error)
 
 
 def _as_json(data: Mapping[str, Any]) -> str:

@@ -3,31 +3,45 @@
 import getpass
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
 from stopewatch.cli.app import FILE, Reply, command, open_site
 from stopewatch.cli.flows import run_flow
+from stopewatch.cli.questions import listing, matched_in_terminal, refuse_strays
+from stopewatch.cli.setup import as_answers, reading_options
 from stopewatch.domain.errors import StopewatchError
 
 
 @command()
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @click.option("--by", "who", default=getpass.getuser, help="Your name (default: login).")
-def ingest(folder: Path, paths: tuple[Path, ...], who: str) -> Reply:
-    """Validate and store lab files: results, or analyses of materials."""
+@reading_options
+def ingest(folder: Path, paths: tuple[Path, ...], who: str, **reading: Any) -> Reply:
+    """Validate and store lab files: results, or analyses of materials. Answers are kept."""
     from stopewatch import sheets
     from stopewatch.actions.ingest import intake
+    from stopewatch.actions.setup.matching import keep_answers
     from stopewatch.reports.validation import needs_qa, summary
 
     site = open_site(folder)
     contents = [sheets.file_bytes(path) for path in paths]
     # If one cannot be read, none is stored and nobody waits for Prefect to start.
+    settings, answers, matched = site.settings, as_answers(reading), []
     for path, content in zip(paths, contents, strict=True):
-        intake.read(site.settings, content, path.name)
+        matched.append(matched_in_terminal(content, path.name, settings, answers, ask_all=False))
+        matched[-1].settled_sheet()
+        settings = matched[-1].settings
+    refuse_strays(*matched)
+    questions = [question for one in matched for question in one.questions]
+    for line in listing(questions):
+        click.echo(line, err=True)
+    for one in matched:
+        site = keep_answers(site, one, who=who, is_qa=True)
     file_ids = [
-        intake.receive(site, content, path.name, who=who, channel="cli")
-        for path, content in zip(paths, contents, strict=True)
+        intake.receive(site, content, one.name, who=who, channel="cli", answers=one.own_answers)
+        for one, content in zip(matched, contents, strict=True)
     ]
     taken = asdict(run_flow(site, "ingest", file_ids))
     if refused := taken.pop("refused"):
@@ -36,7 +50,9 @@ def ingest(folder: Path, paths: tuple[Path, ...], who: str) -> Reply:
     lines = [summary(taken), f"Report: {taken['report'] or 'it could not be drawn'}"]
     if needs_qa(taken):
         lines.append("See what waits for QA with `stopewatch held`.")
-    return Reply("\n".join(lines), taken | {"files": file_ids})
+    return Reply(
+        "\n".join(lines), taken | {"files": file_ids, "questions": [q.as_data() for q in questions]}
+    )
 
 
 @command()

@@ -106,10 +106,10 @@ COLUMN_TERMS = {
     "type d'echantillon|样品来源|样品类型",
     "specimen_shape": "specimen shape|shape|specimen type|type of specimen|forma|tipo de probeta|"
     "forme|type d'eprouvette|试件形状|试件类型",
-    "volume_m3": "pour volume|fill volume|volume poured|volume placed|volume|volumen|充填量|"
-    "充填体积|方量",
-    "dry_tonnes": "dry tonnage|tonnes placed|tonnes poured|tonnage|toneladas secas|tonelaje|"
-    "tonnes seches|干吨",
+    "volume_m3": "volume placed|pour volume|fill volume|volume poured|volume|volumen|"
+    "充填量|充填体积|方量",
+    "dry_tonnes": "dry solids placed|dry tonnage|tonnes placed|tonnes poured|tonnage|"
+    "toneladas secas|tonelaje|tonnes seches|干吨",
     "yield_stress_pa": "yield stress|esfuerzo de fluencia|tension de fluencia|"
     "seuil d'ecoulement|seuil de cisaillement|屈服应力",
 }
@@ -139,15 +139,27 @@ MATERIAL_TERMS = {
     "gypsum": "gypsum|desulfurization gypsum|desulphurisation gypsum|fgd gypsum|yeso|gypse|石膏|"
     "脱硫石膏",
     "lime": "lime|quicklime|hydrated lime|cal|chaux|石灰|生石灰",
+    "silica_fume": "silica fume|microsilica|humo de silice|microsilice|fumee de silice|硅灰|微硅粉",
+    "metakaolin": "metakaolin|calcined clay|metacaolin|偏高岭土",
+    "limestone_filler": "limestone filler|limestone powder|limestone|ground limestone|"
+    "filler calizo|caliza|filler calcaire|石灰石粉|石粉",
+    "waste_rock": "waste rock|crushed waste rock|desmonte|roca esteril|steriles|废石",
+    "recycled_aggregate": "recycled aggregate|recycled aggregates|recycled coarse aggregate|"
+    "agregado reciclado|granulats recycles|再生骨料",
     "tailings": "tailings|tailing|tails|pt|phosphate tailings|relave|relaves|residus|"
     "residus miniers|尾砂|全尾砂|尾矿",
-    "fine_aggregate": "fine aggregate|fine aggregates|fine agg|sand|arena|agregado fino|sable|"
-    "细骨料|河砂",
+    "fine_aggregate": "fine aggregate|fine aggregates|fine agg|sand|fine sand|coarse sand|"
+    "river sand|arena|agregado fino|sable|细骨料|河砂",
     "coarse_aggregate": "coarse aggregate|coarse aggregates|coarse agg|gravel|grava|"
     "agregado grueso|gravier|粗骨料|碎石",
     "superplasticizer": "superplasticizer|superplasticiser|hrwr|sp|superplastificante|"
     "superplastifiant|减水剂",
-    "water": "water|mixing water|agua|eau|水|用水量",
+    "water": "water|mixing water|free water|agua|eau|水|用水量",
+    **{
+        f"own_{kind}_{number}": f"own {kind} {number}"
+        for kind in ("binder", "filler")
+        for number in (1, 2, 3)
+    },
 }
 
 BINDER_TERMS = "binder|bw|aglomerante|aglutinante|ligante|liant|胶凝材料|胶结剂|胶固粉"

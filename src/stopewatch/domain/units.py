@@ -21,13 +21,13 @@ class Unit:
 
 
 _UNITS = (
-    Unit("MPa", "stress", 1, "mpa|n/mm2|n mm-2|mn/m2|megapascal|megapascals|兆帕"),
-    Unit("kPa", "stress", 1e-3, "kpa|kn/m2|kilopascal|kilopascals|千帕"),
+    Unit("MPa", "stress", 1, "mpa|n/mm2|n mm-2|mn/m2|megapascal|megapascals|兆帕|мпа"),
+    Unit("kPa", "stress", 1e-3, "kpa|kn/m2|kilopascal|kilopascals|千帕|кпа"),
     Unit("Pa", "stress", 1e-6, "pa|n/m2|pascal|pascals|帕"),
     Unit("psi", "stress", 0.006894757293168, "psi|lb/in2|lbf/in2"),
     Unit("ksi", "stress", 6.894757293168, "ksi"),
     Unit("kgf/cm²", "stress", 0.0980665, "kgf/cm2|kg/cm2"),
-    Unit("kN", "force", 1, "kn|千牛"),
+    Unit("kN", "force", 1, "kn|千牛|кн"),
     Unit("N", "force", 1e-3, "n|newton|newtons"),
     Unit("lbf", "force", 0.0044482216152605, "lbf"),
     Unit("kgf", "force", 0.00980665, "kgf"),
@@ -40,7 +40,9 @@ _UNITS = (
     Unit("in²", "area", 645.16, "in2|sq in"),
     Unit("m³", "volume", 1, "m3|cubic metres|cubic meters|立方米"),
     Unit("yd³", "volume", 0.764554857984, "yd3|cubic yards"),
-    Unit("days", "time", 1, "d|day|days|dia|dias|j|jour|jours|天|日"),
+    Unit(
+        "days", "time", 1, "d|day|days|dia|dias|j|jour|jours|天|日|tage|tagen|giorni|сут|суток|дней"
+    ),
     Unit("hours", "time", 1 / 24, "h|hr|hrs|hour|hours|horas|heures|小时"),
     Unit("weeks", "time", 7, "wk|wks|week|weeks|semanas|semaines|周"),
     Unit("%", "share", 1, "%|pct|percent|percentage|porcentaje|pourcentage"),

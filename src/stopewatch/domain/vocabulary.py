@@ -43,9 +43,24 @@ class Field:
         )
 
 
-BINDERS = ("cement", "slag", "fly_ash", "gypsum", "lime")
-FILLERS = ("tailings", "fine_aggregate", "coarse_aggregate")
+# A site gives these its own labels, for materials that have no name here.
+_OWN_BINDERS, _OWN_FILLERS = (
+    tuple(f"own_{kind}_{number}" for number in (1, 2, 3)) for kind in ("binder", "filler")
+)
+OWN_MATERIALS = (*_OWN_BINDERS, *_OWN_FILLERS)
+BINDERS = (
+    *("cement", "slag", "fly_ash", "gypsum", "lime", "silica_fume", "metakaolin"),
+    *_OWN_BINDERS,
+)
+FILLERS = (
+    *("tailings", "fine_aggregate", "coarse_aggregate", "recycled_aggregate", "waste_rock"),
+    *("limestone_filler", *_OWN_FILLERS),
+)
 MATERIALS = (*BINDERS, *FILLERS, "superplasticizer", "water")
+
+# Column name to the material whose dose it holds as a percentage, on whatever basis the lab uses.
+# Cement's is the binder dose, whose basis must be known, and water's would be a moisture.
+SHARES = {f"{m}_pct": m for m in MATERIALS if m not in ("cement", "water")}
 
 # Name suffix to (unit, largest possible amount).
 AMOUNT_UNITS = {
@@ -105,6 +120,10 @@ _FIELDS = (
         )
         for material in MATERIALS
         for suffix, (unit, most) in AMOUNT_UNITS.items()
+    ),
+    *(
+        _input(name, f"{material.replace('_', ' ').capitalize()} share", "mix", "%", 0, 100)
+        for name, material in SHARES.items()
     ),
     _input("binder_tailings_ratio", "Binder to tailings ratio", "mix", "", 0, 3, usual_high=1),
     _input("binder_pct", "Binder in dry solids", "mix", "%", 0, 100),

@@ -2,16 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.questions import OpenQuestions, Question
 from stopewatch.domain.settings import Settings
-from stopewatch.domain.settings.reading import DateOrder
+from stopewatch.domain.settings.reading import DateOrder, Layout
 from stopewatch.domain.vocabulary import FIELDS, Field
 from stopewatch.sheets.cells.dates import order_shown
 from stopewatch.sheets.cells.numbers import Notation, decimal_mark, mark_shown
 from stopewatch.sheets.files.grids import read_grids
+from stopewatch.sheets.files.limits import check_values
 from stopewatch.sheets.headers.lexicon import Lexicon
-from stopewatch.sheets.headers.meaning import STRENGTH
-from stopewatch.sheets.tables.layout import find_blocks
+from stopewatch.sheets.headers.meaning import LOAD, STRENGTH, Meaning
+from stopewatch.sheets.tables.layout import Block, find_blocks
 from stopewatch.sheets.tables.table import SheetColumn, Table, read_table, said
 
 LAYOUTS = (
@@ -26,46 +30,54 @@ class ReadingContext:
     lexicon: Lexicon
     notation: Notation = field(default_factory=Notation)
     date_order: DateOrder | None = None
+    # The tables that are being read, and each sheet with the reason why it is not, if any.
+    tables: list[Table] = field(default_factory=list)
+    sheets: dict[str, str] = field(default_factory=dict)
+    # By header: the name that it is stored under, and how it was understood.
     columns: dict[str, str] = field(default_factory=dict)
+    meanings: dict[str, Meaning] = field(default_factory=dict)
     fields: dict[str, Field] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    # Columns left unused for want of an answer that a model would miss.
-    questions: list[str] = field(default_factory=list)
-    # Headers that only this file's figures explained, worth keeping for shorter files.
-    learned: dict[str, str] = field(default_factory=dict)
+    questions: list[Question] = field(default_factory=list)
+    # The header rows that a header row or an age was given for.
+    layouts: list[Layout] = field(default_factory=list)
     _problems: list[str] = field(default_factory=list)
 
     @property
     def settings(self) -> Settings:
         return self.lexicon.settings
 
+    @property
+    def is_stuck(self) -> bool:
+        return bool(self._problems) or any(q.blocks == "file" for q in self.questions)
+
     def note(self, table: Table, text: str) -> None:
         self.notes.append(f"Sheet {table.grid.sheet!r}: {text}" if table.grid.sheet else text)
 
     def use(self, column: SheetColumn, field: Field) -> None:
         self.columns[column.label] = field.name
+        self.meanings[column.label] = said(column)
         self.fields[field.name] = field
 
+    def ask(self, question: Question) -> None:
+        self.questions.append(question)
+
     def object(self, problem: str) -> None:
+        """Note a fault that no answer can mend."""
         self._problems.append(problem)
 
-    def ask(self, table: Table, question: str, *, is_needed: bool, matters: bool = True) -> None:
-        """Refuse the file if the column is needed; otherwise go on without it and say so."""
-        if is_needed:
-            self.object(question)
-        else:
-            self.note(table, f"Left unused. {question}")
-            self.questions += [question] if matters else []
-
-    def raise_objections(self, table: Table) -> None:
-        """Refuse with all that is ambiguous at once, so that one more try is enough."""
-        if self._problems:
-            raise StopewatchError(
-                f"{table.place}: " + "\n".join(dict.fromkeys(self._problems + self.questions))
+    def raise_if_stuck(self, table: Table) -> None:
+        """Refuse with all that is open at once, so that few tries are enough."""
+        if any(question.blocks == "file" for question in self.questions):
+            raise OpenQuestions(
+                table.place, (q for q in self.questions if q.blocks), self._problems
             )
+        if self._problems:
+            raise StopewatchError(f"{table.place}: " + "\n".join(dict.fromkeys(self._problems)))
 
     def study(self, tables: list[Table]) -> None:
         """Learn the file's decimal mark and date order from all the tables that will be read."""
+        self.tables = tables
         kinds = [(self.lexicon.kind(c.meaning), c.cells) for t in tables for c in t.columns]
         reading = self.settings.reading
         self.notation = Notation(
@@ -87,15 +99,30 @@ class ReadingContext:
         )
 
 
-def open_tables(
-    content: bytes, name: str, settings: Settings
-) -> tuple[list[Table], ReadingContext]:
-    context = ReadingContext(Lexicon(settings))
-    tables: list[Table] = []
-    for grid in read_grids(content, name, settings.reading, context.lexicon.is_known):
-        blocks = [] if grid.is_hidden else find_blocks(grid, context.lexicon)
-        tables += [read_table(block, context.lexicon) for block in blocks]
-        if grid.sheet and not blocks and grid.codes.any():
-            why = "it is hidden" if grid.is_hidden else "it has no known header"
-            context.notes.append(f"Sheet {grid.sheet!r} was not read: {why}.")
-    return tables, context
+def open_tables(content: bytes, name: str, context: ReadingContext) -> list[Table]:
+    lexicon, blocks = context.lexicon, []
+    for grid in read_grids(content, name, context.settings.reading, lexicon.is_known):
+        found = [] if grid.left_out else find_blocks(grid, lexicon)
+        blocks += found
+        if grid.sheet and grid.codes.any():
+            context.sheets[grid.sheet] = grid.left_out or ("" if found else "it has no header row")
+            if not found:
+                context.notes.append(
+                    f"Sheet {grid.sheet!r} was not read: {context.sheets[grid.sheet]}."
+                )
+    check_values(sum(map(_count_values, blocks)), name)
+    return [read_table(block, lexicon) for block in blocks]
+
+
+def _count_values(block: Block) -> int:
+    """Count the rows that a block would give: one for each value, and at least one per break."""
+    by_age: dict[float | None, list[int]] = {}
+    for heading in block.headings:
+        meaning = heading.meaning
+        if meaning and meaning.quantity in (STRENGTH, LOAD) and not meaning.statistic:
+            by_age.setdefault(meaning.age_days, []).append(heading.index)
+    codes = block.grid.codes
+    return sum(
+        max(len(block.rows), int(np.count_nonzero(codes[block.rows[:, None], columns])))
+        for columns in by_age.values()
+    )

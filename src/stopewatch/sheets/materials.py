@@ -28,6 +28,7 @@ from stopewatch.sheets.tables.table import SheetColumn, Table, read_table
 _LARGEST_BYTES = 2**21
 _MATERIAL_KEYS = {term: name for name, terms in MATERIAL_TERMS.items() for term in keys(terms)}
 _MATERIAL_KEYS |= dict.fromkeys(keys(BINDER_TERMS), "cement")
+_NAMED = ", ".join(material.replace("_", " ") for material in MATERIALS)
 _MATERIAL_HEADERS = keys("material|materials|raw material|materiau|材料|原料|原材料")
 _DATE_WORDS = keys("date|fecha|日期|analysed|analyzed|valid from|since")
 
@@ -57,14 +58,12 @@ def read_materials(content: bytes, name: str, settings: Settings) -> pd.DataFram
 def _analyses(content: bytes, name: str, context: ReadingContext) -> list[Table]:
     lexicon = context.lexicon
     grids = read_grids(content, name, context.settings.reading, lexicon.is_known)
-    tables = [
-        read_table(block, lexicon)
-        for grid in grids
-        if not grid.is_hidden
-        for block in find_blocks(_upright(grid), lexicon)
-    ]
-    if any(strength_columns(table) or table.having("age_days") for table in tables):
-        return []
+    tables = []
+    for grid in (grid for grid in grids if not grid.left_out):
+        for block in find_blocks(_upright(grid), lexicon):
+            tables.append(table := read_table(block, lexicon))
+            if strength_columns(table) or table.having("age_days"):
+                return []
     return [t for t in tables if t.having(*ANALYSED) and len(t.rows) and _material_column(t)]
 
 
@@ -84,7 +83,7 @@ def _material(cell: Cell) -> str:
     text = text_of(cell)
     named = {_MATERIAL_KEYS[phrase] for phrase in phrases(text) & _MATERIAL_KEYS.keys()}
     if key(text) not in _MATERIAL_KEYS and len(named) != 1:
-        raise UnreadableCell(f"is not a known material. Call it one of {', '.join(MATERIALS)}.")
+        raise UnreadableCell(f"is not a known material. Call it one of {_NAMED}.")
     return _MATERIAL_KEYS.get(key(text)) or named.pop()
 
 
@@ -105,16 +104,16 @@ def _read(table: Table, context: ReadingContext) -> pd.DataFrame:
     settled: list[tuple[SheetColumn, Field]] = settle(analysed, context)
     for column in analysed.columns:
         if not column.cells.is_empty and column.heading not in [c.heading for c, _ in settled]:
-            context.object(unit_question([column]))
+            context.ask(unit_question([column]))
     records = read_records(analysed, settled, context)
-    context.raise_objections(table)
+    context.raise_if_stuck(table)
     named = _material_column(table)
     assert named
     materials = named.cells.read(_material, object, None)
     if pd.isna(materials).any():
         raise StopewatchError(
             f"{table.place}, row {table.rows[pd.isna(materials)][0]} names no material. "
-            f"Enter one of {', '.join(MATERIALS)}."
+            f"Enter one of {_NAMED}."
         )
     dated = [
         column.cells

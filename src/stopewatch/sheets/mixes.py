@@ -7,21 +7,23 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.questions import Question
 from stopewatch.domain.record.ages import complete_times
 from stopewatch.domain.settings import Settings
 from stopewatch.sheets.cells.contents import text_of
 from stopewatch.sheets.cells.words import listed
+from stopewatch.sheets.columns.abbreviations import confirm_abbreviations
 from stopewatch.sheets.columns.quantities import settle
 from stopewatch.sheets.columns.records import (
-    absent_message,
     as_frame,
+    ask_for_absent,
     enter,
     read_records,
     with_site_mix,
 )
 from stopewatch.sheets.columns.strengths import age_in_titles, has_own_age, with_ages
 from stopewatch.sheets.context import ReadingContext, open_tables
-from stopewatch.sheets.headers.lexicon import how_to_map
+from stopewatch.sheets.headers.lexicon import Lexicon
 from stopewatch.sheets.results import strength_columns
 from stopewatch.sheets.tables.table import SheetColumn, Table, said
 
@@ -37,13 +39,15 @@ class MixSheet:
 
 
 def read_mixes(content: bytes, name: str, settings: Settings) -> MixSheet:
-    found, context = open_tables(content, name, settings)
-    tables = [with_ages(table) for table in found if len(table.rows)]
+    context = ReadingContext(Lexicon(settings))
+    found = [table for table in open_tables(content, name, context) if len(table.rows)]
+    found.sort(key=lambda table: not any(column.meaning for column in table.columns))
+    tables = [confirm_abbreviations(with_ages(table), settings) for table in found]
     tables = [t for t in tables if has_own_age(t) or strength_columns(t)] or tables[:1]
     if not tables:
         raise StopewatchError(
             f"{name} has no mixes under a header row. It needs a row per mix, with the columns "
-            f"{listed(list(settings.inputs), 30)}."
+            f"{listed([settings.field(name).title for name in settings.inputs], 30)}."
         )
     context.study(tables)
     written, canonical = zip(*(_read(table, context) for table in tables), strict=True)
@@ -65,7 +69,7 @@ def _read(table: Table, context: ReadingContext) -> tuple[pd.DataFrame, pd.DataF
     records = read_records(
         replace(table, columns=needed + strength_columns(table)), settled, context
     )
-    context.raise_objections(table)
+    context.raise_if_stuck(table)
     for record in records:
         enter(record, context)
     frame = as_frame({record.field.name: record.values for record in records}, len(table.rows))
@@ -79,12 +83,8 @@ def _read(table: Table, context: ReadingContext) -> tuple[pd.DataFrame, pd.DataF
     if "age_days" in context.settings.inputs and (
         "age_days" not in frame or frame["age_days"].isna().all()
     ):
-        raise StopewatchError(
-            f"{table.place} gives no age (age_days) to predict at. Add that column, or say which "
-            f"header it is. {how_to_map('HEADER', 'age_days')}"
-        )
-    if absent:
-        raise StopewatchError(f"{table.place}: {absent_message(table, absent, context)}")
+        context.ask(Question("There is no age to predict at. Add that column.", wanted="age_days"))
+    ask_for_absent(table, absent, context)
     return written, frame
 
 

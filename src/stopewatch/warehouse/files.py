@@ -31,6 +31,7 @@ def add(
     channel: Channel,
     key: str | None = None,
     origin: str | None = None,
+    answers: Mapping[str, object] = {},
 ) -> int:
     """Store a pending file. A `key` that was given before returns that file instead."""
     sha256 = blobs.add(db, content)
@@ -48,6 +49,7 @@ def add(
         who=who,
         received_at=utc_now(),
         request_key=key,
+        reading=to_json({"answers": answers}) if answers else None,
         origin=origin,
         state="pending",
     )

@@ -1,7 +1,7 @@
 import datetime as dt
 
 import pytest
-from support.sheets import Percent, breaks, column, ods, read, refusal, xls, xlsx
+from support.sheets import Percent, asked, breaks, column, ods, read, refusal, xls, xlsx
 
 
 def strengths(*cells, unit="kPa", separator=";"):
@@ -118,7 +118,7 @@ def test_a_part_of_a_date_is_refused(cell):
 def test_day_and_month_are_never_guessed():
     content = cast_on("03/04/2025")
     assert "could be 03 April 2025 or 04 March 2025" in refusal(content)
-    assert 'date_order = "day-first"' in refusal(content)
+    assert "--date-order day-first" in refusal(content)
     assert column(content, "cast_date", date_order="month-first") == ["2025-03-04"]
 
 
@@ -154,16 +154,13 @@ def test_any_two_of_age_and_dates_give_the_third():
     assert column(content, "cast_date") == ["2025-03-01"] * 2
 
 
-@pytest.mark.parametrize(
-    ("second", "name"), [("2025-03-08", "cast_date"), ("2025-03-29", "test_date")]
-)
-def test_a_bare_date_is_told_by_how_it_moves_with_age(second, name):
-    content = f"Sample,Date,Age,UCS (MPa)\nA,2025-03-08,7,1\nA,{second},28,2\n"
-    assert read(content).columns["Date"] == name
+def test_a_bare_date_is_a_question():
+    assert "Date=cast_date" in asked("Date,Age,UCS (MPa)\n2025-03-08,7,1\n")
 
 
-def test_a_bare_date_with_no_evidence_is_a_question():
-    assert "Date=cast_date" in read("Date,Age,UCS (MPa)\n2025-03-08,7,1\n").questions[0]
+@pytest.mark.parametrize("year", [1926, 1026, 2926])
+def test_a_mistyped_year_is_still_a_date_for_validation_to_hold(year):
+    assert column(cast_on(f"14/03/{year}"), "cast_date") == [f"{year}-03-14"]
 
 
 def test_ids_stay_as_typed():

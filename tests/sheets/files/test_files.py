@@ -68,7 +68,7 @@ def test_text_saved_any_way_reads_the_same_or_asks(
     try:
         assert as_read(content) == rows
     except StopewatchError as error:
-        assert "--date-order" in str(error)
+        assert error.questions[0].choices[0].answers.date_order
         order = "month-first" if dates.startswith("%m") else "day-first"
         assert as_read(content, date_order=order) == rows
 
@@ -170,9 +170,10 @@ def test_text_survives_its_encoding(text, encoding, reading):
         (b"", "is empty"),
         (b" \n,,\n", "is empty"),
         (b"age_days,ucs_mpa\n", "no results"),
-        (b"age_days,solids_pct\n7,70\n", "no strength column (ucs_mpa)"),
-        (b"solids_pct,ucs_mpa\n70,1\n", "no age column (age_days)"),
-        (b"a,b\n1,2\n", "no header row"),
+        (b"age_days,solids_pct\n7,70\n", "no strength column"),
+        (b"solids_pct,ucs_mpa\n70,1\n", "no age column"),
+        (b"a,b\n1,2\n", "'a', 'b'"),
+        (b"1,2\n3,4\n", "no header row"),
         (b'age_days,ucs_mpa,note\n7,1,"open\n28,2,x\n', "quotation mark"),
         (b"%PDF-1.7", "is not delimited text"),
         (bytes(range(256)) * 4, "Save it again"),

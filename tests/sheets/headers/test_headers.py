@@ -1,5 +1,5 @@
 import pytest
-from support.sheets import breaks, column, read, refusal
+from support.sheets import asked, breaks, column, read, refusal
 
 from stopewatch.domain.terms import COLUMN_TERMS, MATERIAL_TERMS
 from stopewatch.domain.vocabulary import FIELDS
@@ -28,7 +28,21 @@ def with_column(header, cell):
         ("SiO2 content, wt.%", "52", "sio2_pct", 52),
         ("Tailings SiO2 (%)", "52", "sio2_pct", 52),
         ("Fe2O3", "5", "fe2o3_pct", 5),
-        ("F (%)", "0.5", "f_pct", 0.5),
+        ("Yield stress (kPa)", "0.3", "yield_stress_pa", 300),
+        ("Design age (days)", "56", "target_age_days", 56),
+        ("Target UCS 56d (kPa)", "700", "target_age_days", 56),
+        ("Pour type", "Plug", "pour_type", "Plug"),
+        ("Cement type", "GP", "binder_type", "GP"),
+        ("Cement supplier", "North kiln", "binder_supplier", "North kiln"),
+        ("Sample type", "Drill core", "origin", "core"),
+        ("Shape", "150 mm cube", "specimen_shape", "cube"),
+        ("Dry tonnes", "610", "dry_tonnes", 610),
+        ("volume_m3", "400", "volume_m3", 400),
+        ("SilicaFume_kg_m3", "20", "silica_fume_kg_m3", 20),
+        ("Limestone powder (kg)", "20", "limestone_filler_kg", 20),
+        ("Slag (% of binder)", "30", "slag_pct", 30),
+        ("Lime", "3%", "lime_pct", 3),
+        ("Water_Binder", "0.45", "water_binder_ratio", 0.45),
         ("Cw", "72", "solids_pct", 72),
         ("% Solids", "72", "solids_pct", 72),
         ("Solids content (% w/w)", "72", "solids_pct", 72),
@@ -91,7 +105,7 @@ def test_age_and_strength_are_found_in_four_languages(age, strength, cells, expe
     [
         *("fold", "GWP", "Mix ID", "Strength (Std)", "Tensile strength (MPa)", "E (MPa)"),
         *("Predicted UCS (MPa)", "Cu (%)", "Water content (%)", "Sample mass (g)", "Cv (%)"),
-        *("Water reducer (kg/m3)", "Yield stress (kPa)", "D60", "Setting time (h)", "Cube 1 mass"),
+        *("Water reducer (kg/m3)", "Origin", "D60", "Setting time (h)", "Cube 1 mass"),
         *("UCS gain (%)", "Solids by volume (%)", "Lower (MPa)", "forecast_mpa", "Test No."),
     ],
 )
@@ -128,15 +142,14 @@ def test_every_name_title_and_term_means_its_own_column():
         (with_column("Cw", "0.72"), "Cw", "solids_pct"),
         (with_column("SiO2", "0.45"), "SiO2", "sio2_pct"),
         ("Cement (kg),Slag,Age,UCS (MPa)\n5,5,7,1\n", "Slag", "slag_kg_m3"),
-        ("Age,UCS (MPa),Strength (MPa)\n7,1,2\n", "Strength (MPa)", "ignore"),
-        ("Age,UCS (MPa),UCS 28d (MPa)\n7,1,2\n", "UCS 28d (MPa)", "ignore"),
-        ("Cw (%),Solids (%),Age,UCS (MPa)\n70,75,7,1\n", "Cw (%)", "ignore"),
+        ("Age,UCS (MPa),Strength (MPa)\n7,1,2\n", "Strength (MPa)", "unused"),
+        ("Age,UCS (MPa),UCS 28d (MPa)\n7,1,2\n", "UCS 28d (MPa)", "unused"),
+        ("Cw (%),Solids (%),Age,UCS (MPa)\n70,75,7,1\n", "Cw (%)", "solids_pct"),
     ],
 )
 def test_an_ambiguous_header_is_refused_with_the_mapping_that_settles_it(content, header, name):
     message = refusal(content)
     assert f"{header}={name}" in message
-    assert f'"{header}" = "{name}" under [reading.headers]' in message
     assert len(read(content, {header: name}).values) == 1
 
 
@@ -174,9 +187,9 @@ def test_masses_end_on_one_scale():
 
 
 def test_amounts_with_no_unit_are_left_out_with_a_question():
-    sheet = read("Cement,Tailings,Age,UCS (MPa)\n1,4,7,1\n")
-    assert sheet.unused == ("Cement", "Tailings")
-    assert "Cement=cement_kg_m3" in sheet.questions[0]
+    content = "Cement,Tailings,Age,UCS (MPa)\n1,4,7,1\n"
+    assert read(content).unused == ("Cement", "Tailings")
+    assert "Cement=cement_kg_m3" in asked(content)
 
 
 def test_a_material_header_over_names_is_no_amount():
@@ -186,7 +199,7 @@ def test_a_material_header_over_names_is_no_amount():
 
 def test_a_later_file_must_give_the_sites_mix_unless_it_names_its_samples():
     columns = {"binder_pct": {}, "solids_pct": {}}
-    assert "no column for solids_pct" in refusal(
+    assert "no column for Solids by mass" in refusal(
         "binder_pct,age_days,ucs_mpa\n5,7,1\n", {}, columns
     )
     assert breaks("sample_id,age_days,ucs_mpa\nA,7,1\n", {}, columns) == [(7, 1)]

@@ -1,5 +1,5 @@
 import pytest
-from support.sheets import breaks, column, ods, read, refusal, xlsx
+from support.sheets import asked, breaks, column, ods, read, refusal, xlsx
 
 TWO_AGES = [(7, 1.1), (28, 2.2), (7, 1.3), (28, 2.6)]
 
@@ -102,10 +102,46 @@ def test_a_real_zero_or_low_break_is_a_value():
     assert breaks("Age,UCS (MPa),Remarks\n7,0,\n7,0.03,too soft\n") == [(7, 0), (7, 0.03)]
 
 
-def test_a_lost_specimen_is_reported_and_not_awaited():
-    sheet = read("Sample,7d (MPa),28d (MPa)\nA,broken,2.2\n")
-    assert sheet.values["age_days"].tolist() == [28]
-    assert "row 2" in sheet.notes[0]
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ("lost,", [(7, "lost")]),
+        ("cancelled,not tested", [(7, "cancelled")]),
+        ("broken,1.1", [(7, 1.1)]),
+    ],
+)
+def test_a_break_is_lost_or_cancelled_only_if_none_of_its_specimens_has_a_value(cells, expected):
+    assert breaks(f"Sample,7d #1 (MPa),7d #2 (MPa)\nA,{cells}\n") == expected
+
+
+REGISTER = """
+    Sample,Date cast,7 day,,28 day,
+    ,,Date tested,UCS (kPa),Date tested,UCS (kPa)
+    A,02/03/2026,11/03/2026,640,29/03/2026,910
+    B,03/03/2026,08/03/2026,520,,
+"""
+
+
+def test_the_dates_give_the_age_and_the_header_names_the_break():
+    assert breaks(REGISTER) == [(9, 0.64), (27, 0.91), (5, 0.52), (28, "pending")]
+    assert column(REGISTER, "planned_age_days") == [7, 28, 7, 28]
+
+
+def test_an_age_under_a_breaks_heading_is_its_true_age():
+    content = "Sample,7 day,,28 day,\n,Age,UCS (kPa),Age,UCS (kPa)\nA,8,640,27,910\n"
+    assert breaks(content) == [(8, 0.64), (27, 0.91)]
+
+
+def test_an_age_column_may_refine_the_headers_age_but_not_contradict_it():
+    assert breaks("Age,UCS 28d (MPa)\n29,1\n") == [(29, 1)]
+    assert "the age is 7 days" in refusal("Age,UCS 28d (MPa)\n7,1\n")
+
+
+def test_a_row_with_test_dates_alone_has_one_cast_date():
+    content = (
+        "Sample,Tested 7d,UCS 7d (MPa),Tested 28d,UCS 28d (MPa)\nA,2026-03-09,1,2026-03-31,2\n"
+    )
+    assert column(content, "cast_date") == ["2026-03-02"] * 2
 
 
 def test_each_age_has_its_own_test_date():
@@ -251,7 +287,7 @@ def test_every_sheet_of_results_is_read_and_no_other():
 
 def test_a_copied_sheet_is_never_counted_twice():
     book = xlsx(March=MARCH, March_2=MARCH)
-    assert "--sheet" in refusal(book)
+    assert "--skip-sheet 'March 2'" in refusal(book)
     assert breaks(book, sheets=["march"]) == TWO_AGES[:2]
 
 
@@ -288,11 +324,11 @@ def test_a_column_of_units_gives_the_unit_if_it_has_just_one():
     assert "several units" in refusal("Age,Strength (MPa),Unit\n7,850,kPa\n28,1.2,MPa\n")
 
 
-def test_ids_are_doubted_only_if_one_day_s_mix_has_many_with_one_value_each():
+def test_ids_are_asked_about_only_if_one_day_s_mix_has_many_with_one_value_each():
     content = "Sample,Cast date,Cw,Age,UCS (MPa)\n1,2025-03-01,70,7,1\n2,2025-03-01,70,28,2\n"
-    assert "Sample=specimen_id" in " ".join(read(content).notes)
+    assert "Sample=specimen_id" in asked(content)
     for plain in (content.replace("Sample", "sample_id"), content.replace("Cast date", "Made")):
-        assert "specimen_id" not in " ".join(read(plain).notes)
+        assert "specimen_id" not in asked(plain)
 
 
 def test_each_numbered_specimen_may_have_its_own_age():

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -73,12 +73,25 @@ class _Refused(StopewatchError):
 
 
 def receive(
-    site: Site, content: bytes, name: str, *, who: str, channel: Channel, key: str | None = None
+    site: Site,
+    content: bytes,
+    name: str,
+    *,
+    who: str,
+    channel: Channel,
+    key: str | None = None,
+    origin: str | None = None,
+    answers: Mapping[str, object] = {},
 ) -> int:
-    """Store a file durably as pending. Sending it again with the same `key` stores it once."""
+    """Store a file durably as pending. Sending it again with the same `key` stores it once.
+
+    `answers` are settings of `[reading]` that hold for this file alone.
+    """
     sheets.check_size(len(content), name)
     with warehouse.transaction(site.database) as db:
-        return files.add(db, content, name, who=who, channel=channel, key=key)
+        return files.add(
+            db, content, name, who=who, channel=channel, key=key, origin=origin, answers=answers
+        )
 
 
 def pending_files(site: Site) -> list[int]:
@@ -96,18 +109,20 @@ def file_state(site: Site, file_id: int) -> Row:
 
 
 def read(settings: Settings, content: bytes, name: str) -> sheets.Sheet:
-    """Read a file of results, or one of analyses, whose rows are in the state `analysis`."""
     if name.endswith(typed_rows.SUFFIX):
         return sheets.Sheet(typed_rows.decode(content, settings), {}, (), ())
-    if not sheets.is_materials(content, name, settings):
-        return sheets.read_results(content, name, settings)
-    analyses = sheets.read_materials(content, name, settings).assign(state="analysis")
-    return sheets.Sheet(analyses, {}, (), ("It was read as analyses of materials.",))
+    return sheets.read_file(content, name, settings)
 
 
-def preview(settings: Settings, content: bytes, name: str, site: Site | None = None) -> Preview:
-    """Say what taking the file in would do, and store nothing."""
-    sheet = read(settings, content, name)
+def preview(
+    settings: Settings,
+    content: bytes,
+    name: str,
+    site: Site | None = None,
+    sheet: sheets.Sheet | None = None,
+) -> Preview:
+    """Say what taking the file in would do, and store nothing. `sheet` saves reading it again."""
+    sheet = sheet or read(settings, content, name)
     rows = import_plan.as_rows(sheet.values, settings)
     record = import_plan.no_record()
     if site is not None and site.database.exists():
@@ -135,7 +150,11 @@ def read_pending(site: Site, file_id: int) -> ReadFile | None:
         content = blobs.get(db, file["sha256"])
     try:
         with _refusing(file["name"]):
-            sheet = read(site.settings, content, file["name"])
+            own = (file["reading"] or {}).get("answers", {})
+            reading = site.settings.reading.model_copy(update=own)
+            sheet = read(
+                site.settings.model_copy(update={"reading": reading}), content, file["name"]
+            )
             return ReadFile(file, content, sheet, import_plan.as_rows(sheet.values, site.settings))
     except _Refused as refusal:
         _refuse(site, file, str(refusal))

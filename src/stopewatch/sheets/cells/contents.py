@@ -14,6 +14,7 @@ import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.numbers import FIGURE, plain
+from stopewatch.domain.questions import Choice, OpenQuestions, Question
 from stopewatch.sheets.cells.words import UNIT_KEYS, key, keys
 from stopewatch.sheets.files.formats import EPOCH
 
@@ -63,7 +64,11 @@ _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200
 
 
 class UnreadableCell(ValueError):
-    """Completes the sentence that starts with the cell's content."""
+    """Completes the sentence that starts with the cell's content. A choice would mend it."""
+
+    def __init__(self, problem: str, *choices: Choice) -> None:
+        super().__init__(problem)
+        self.choices = choices
 
 
 def tidy(cell: Cell) -> Cell:
@@ -172,7 +177,7 @@ class Cells:
             try:
                 readings.append(reader(cell) if look > Look.MISSING else missing)
             except UnreadableCell as problem:
-                raise self.refusal(cell, str(problem)) from None
+                raise self.refusal(cell, str(problem), *problem.choices) from None
         return np.array(readings, dtype=dtype)[self.codes]
 
     def words(self, test: Callable[[Cell], bool]) -> Array:
@@ -184,14 +189,18 @@ class Cells:
         """Apply `reader` to every cell, blank or not."""
         return np.array([reader(cell) for cell in self.distinct], dtype=dtype)[self.codes]
 
-    def refusal(self, cell: Cell, problem: str) -> StopewatchError:
-        where = f"{self.place}, row {self.row_of(cell)}, column {self.header!r}"
+    def refusal(self, cell: Cell, problem: str, *choices: Choice) -> StopewatchError:
+        where = f"row {self.row_of(cell)}, column {self.header!r}"
         if is_formula(cell):
             return StopewatchError(
-                f"{where}: the formula was never calculated, so it was saved without its result. "
-                "Open the file in a spreadsheet program, recalculate it and save it again."
+                f"{self.place}, {where}: the formula was never calculated, so it was saved without "
+                "its result. Open the file in a spreadsheet program, recalculate it and save it "
+                "again."
             )
-        return StopewatchError(f"{where}: {text_of(cell)[:60]!r} {problem}")
+        text = f"{where}: {text_of(cell)[:60]!r} {problem}"
+        if choices:
+            return OpenQuestions(self.place, [Question(f"In {text}", choices)])
+        return StopewatchError(f"{self.place}, {text}")
 
     def row_of(self, cell: Cell) -> int:
         return int(self.rows[np.argmax(self.codes == self.distinct.index(cell))])

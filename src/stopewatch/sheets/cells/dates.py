@@ -10,6 +10,7 @@ import pandas as pd
 from dateutil import parser
 
 from stopewatch.domain.numbers import plain
+from stopewatch.domain.questions import Choice
 from stopewatch.domain.record.ages import DATE_TYPE
 from stopewatch.domain.settings.reading import DateOrder
 from stopewatch.sheets.cells.contents import Array, Cell, Cells, UnreadableCell
@@ -25,10 +26,11 @@ _SERIALS = range(20_000, 80_000)
 # A mistyped year, such as 1926, is still a date: validation holds its row.
 _YEARS = range(1000, 9000)
 _NOT_A_DATE = "is not a date. Write it with its year, such as 2025-03-31."
-_SETTLE = (
-    'Give --date-order day-first (or month-first), or set date_order = "day-first" under '
-    "[reading] in site.toml."
-)
+_ORDERS: dict[DateOrder, str] = {
+    "day-first": "day, month, year",
+    "month-first": "month, day, year",
+    "year-first": "year, month, day",
+}
 # One typo can contradict the setting; this many different dates mean another habit.
 _PROOF_AGAINST_SETTING = 3
 # A break that falls on a weekend or a holiday is made up to this many days from its planned age.
@@ -74,8 +76,16 @@ def read_dates(
         for cells, one, other in zip(columns, first, readings[order], strict=True):
             if (differs := (one != other) & ~np.isnat(one)).any():
                 at = differs.argmax()
-                days = " or ".join(f"{pd.Timestamp(day[at]):%d %B %Y}" for day in (one, other))
-                raise cells.refusal(cells.at(at), f"could be {days}. {_SETTLE}")
+                column = columns.index(cells)
+                days = {o: f"{pd.Timestamp(readings[o][column][at]):%d %B %Y}" for o in orders}
+                raise cells.refusal(
+                    cells.at(at),
+                    f"could be {' or '.join(dict.fromkeys(days.values()))}. Which is it?",
+                    *(
+                        Choice.setting(f"{day}: {_ORDERS[o]}", date_order=o)
+                        for o, day in days.items()
+                    ),
+                )
     if open_cells and _agreement(first, spans) < 0.9:
         _refuse_half_converted(columns)
     return first, orders[0] if open_cells and len(orders) == 1 else None
@@ -110,7 +120,7 @@ def _from_parts(parts: Sequence[str], order: DateOrder) -> dt.date | None:
 
 
 def _possible_orders(cells: list[tuple[Cells, Cell]], setting: DateOrder | None) -> list[DateOrder]:
-    orders: list[DateOrder] = ["day-first", "month-first", "year-first"]
+    orders = list(_ORDERS)
     if not cells:
         return orders[:1]
     dates = {o: [_from_parts(_open_parts(cell) or (), o) for _, cell in cells] for o in orders}
@@ -152,8 +162,12 @@ def _date(cell: Cell, order: DateOrder, epoch: dt.date) -> dt.date:
         day = _from_parts(parts, order)
         if day is None:
             raise UnreadableCell(
-                f"is not a {order} date, as the others are taken to be. Correct it. "
-                f"If the order is wrong: {_SETTLE}"
+                f"is not a {order} date, as the others are taken to be. Correct it.",
+                *(
+                    Choice.setting(f"The dates are in the order {words}", date_order=other)
+                    for other, words in _ORDERS.items()
+                    if _from_parts(parts, other)
+                ),
             )
     elif isinstance(cell, dt.date):
         day = cell.date() if isinstance(cell, dt.datetime) else cell

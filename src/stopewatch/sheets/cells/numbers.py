@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stopewatch.domain.numbers import AMBIGUOUS, marks_fitting, plain, readings
+from stopewatch.domain.questions import Choice
 from stopewatch.domain.settings.reading import DecimalMark
 from stopewatch.domain.units import UNITS, Unit
 from stopewatch.domain.vocabulary import Field
@@ -146,10 +147,14 @@ def parse_number(cell: Cell, mark: DecimalMark | None) -> tuple[float, Unit | No
         )
     if len(values) > 1:
         digits = match["digits"]
+        small, large = digits.replace(",", "."), re.sub("[.,]", "", digits)
+        marks = ("comma", "point") if "," in digits else ("point", "comma")
         raise UnreadableCell(
-            f"could be {digits.replace(',', '.')} or {re.sub('[.,]', '', digits)}. Give "
-            '--decimal-mark point (or comma), or set decimal_mark = "point" under [reading] in '
-            "site.toml."
+            f"could be {small} or {large}. Which is it?",
+            *(
+                Choice.setting(f"{figure}: decimals follow a {mark}", decimal_mark=mark)
+                for figure, mark in zip((small, large), marks, strict=True)
+            ),
         )
     return values[0], UNIT_KEYS[key(match["unit"])] if match["unit"] else None
 
@@ -160,7 +165,8 @@ def convert(value: float, unit: Unit | None, wanted: Unit | None, field: Field) 
     if wanted is None and unit.dimension == "share":
         wanted = UNITS["fraction"]
     if wanted is None or unit.dimension.removeprefix("water ") != wanted.dimension:
-        raise UnreadableCell(f"is in {unit.symbol}, which is no unit of {field.name}. Correct it.")
+        what = field.label.lower()
+        raise UnreadableCell(f"is in {unit.symbol}, which is no unit of {what}. Correct it.")
     return unit.to(wanted, value)
 
 

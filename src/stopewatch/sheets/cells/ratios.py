@@ -7,6 +7,7 @@ import re
 import numpy as np
 
 from stopewatch.domain.numbers import plain, ratio_terms
+from stopewatch.domain.questions import Choice
 from stopewatch.domain.vocabulary import Field
 from stopewatch.sheets.cells.contents import (
     Array,
@@ -17,7 +18,6 @@ from stopewatch.sheets.cells.contents import (
     text_of,
 )
 from stopewatch.sheets.cells.numbers import Notation, read_numbers
-from stopewatch.sheets.headers.lexicon import how_to_map
 from stopewatch.sheets.headers.meaning import Meaning
 
 # What a spreadsheet adds when it writes its "time" out again.
@@ -55,6 +55,14 @@ def read_parts(cells: Cells, n_parts: int) -> Array:
     return parts.reshape(len(cells.rows), n_parts)
 
 
+def parts_choices(header: str) -> list[Choice]:
+    orders = ("fly_ash:cement:tailings", "cement:fly_ash:tailings", "cement:slag:tailings")
+    return [
+        Choice.column("Parts of " + o.replace("_", " ").replace(":", " : "), header, o)
+        for o in orders
+    ]
+
+
 def _terms(cell: Cell) -> list[float] | None:
     if isinstance(cell, dt.timedelta):
         hours, seconds = divmod(round(cell.total_seconds()), 3600)
@@ -85,8 +93,9 @@ def _exactly(cell: Cell, n_terms: int, header: str) -> list[float]:
         return terms[1:]
     if len(terms) != n_terms:
         raise UnreadableCell(
-            f"has {len(terms)} parts where the header names {n_terms}. Name the materials in "
-            "order. " + how_to_map(header, "fly_ash:cement:tailings")
+            f"has {len(terms)} parts where the header names {n_terms}. Correct it, or name the "
+            "materials in the header, in order.",
+            *(parts_choices(header) if len(terms) == 3 else ()),
         )
     return terms
 
@@ -108,6 +117,6 @@ def _refuse_serial_times(cells: Cells) -> None:
             raise cells.refusal(
                 cell,
                 f"looks like the ratio 1:{round(minutes[cell]) - 60} stored as a time of day. "
-                "Format the column as text and type the ratios again. If the number is meant: "
-                + how_to_map(cells.header, "binder_tailings_ratio"),
+                "Format the column as text and type the ratios again.",
+                Choice.column("The number is meant", cells.header, "binder_tailings_ratio"),
             )

@@ -5,14 +5,14 @@ import unicodedata
 
 from stopewatch.domain.units import UNITS, Unit
 
-_TOKEN = re.compile(r"\d+(?:[.,]\d+)?|[a-z]+|%|[^\W\d_]")
+_TOKEN = re.compile(r"\d+(?:[.,]\d+)?|[a-z]+|[\u0430-\u045f]+|%|[^\W\d_]")
 _ELISION = re.compile(r"\b[dl]['’]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def tokens(text: str) -> list[str]:
-    """Split into words and numbers. Each character of a non-Latin script is a word."""
+    """Split into words and numbers. Outside Latin and Cyrillic, each character is a word."""
     spaced = _CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", text))
     plain = _ACCENT.sub("", unicodedata.normalize("NFKD", spaced.casefold()))
     return _TOKEN.findall(_ELISION.sub("", plain).replace("μ", "u").replace("n°", "no "))

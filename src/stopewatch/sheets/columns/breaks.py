@@ -1,11 +1,13 @@
 """The columns of one break as rows: a row per specimen, or one for a break that has no value."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.questions import OpenQuestions, Question
+from stopewatch.domain.record.ages import true_ages
 from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.sheets.cells.contents import Array
 from stopewatch.sheets.cells.numbers import read_numbers
@@ -14,8 +16,8 @@ from stopewatch.sheets.columns.records import Record, as_frame
 from stopewatch.sheets.columns.specimens import read_specimen, were_cancelled
 from stopewatch.sheets.columns.strengths import Test
 from stopewatch.sheets.context import ReadingContext
-from stopewatch.sheets.headers.lexicon import IGNORE, how_to_map
 from stopewatch.sheets.headers.meaning import LOAD, STRENGTH
+from stopewatch.sheets.headers.targets import not_used
 from stopewatch.sheets.tables.table import SheetColumn, Table, said
 
 
@@ -31,6 +33,9 @@ def read_breaks(
         if test.age_days is not None:
             _check_age(table, column, own.get("age_days"))
             about["planned_age_days"] = np.full(len(table.rows), test.age_days)
+        if test.shape:
+            about["specimen_shape"] = np.full(len(table.rows), test.shape, dtype=object)
+            context.fields["specimen_shape"] = FIELDS["specimen_shape"]
         load = own[LOAD].column if LOAD in own else None
         specimens.append((column, about, *read_specimen(table, column, load, about, context)))
         is_cancelled |= were_cancelled(column, load)
@@ -64,19 +69,21 @@ def read_breaks(
 
 
 def with_true_ages(frame: pd.DataFrame) -> pd.DataFrame:
-    """A planned age names the break. It is the age only where no age and no two dates are given."""
-    if "planned_age_days" not in frame:
-        return frame
-    planned = frame["planned_age_days"]
-    age = frame.get("age_days", planned * np.nan)
-    if "test_date" in frame:
-        test = frame["test_date"]
-        # A row has one cast date, though each of its breaks would give another.
-        implied = test - pd.to_timedelta(age.fillna(planned).clip(0, 36_500).round(), unit="D")
-        implied = implied.groupby(level=0).transform("first")
-        cast = frame["cast_date"].fillna(implied) if "cast_date" in frame else implied
-        frame, age = frame.assign(cast_date=cast), age.fillna((test - cast).dt.days)
-    return frame.assign(age_days=age.fillna(planned))
+    """A row of the file has one cast date, though each of its test dates would give another."""
+    timed = true_ages(frame)
+    if "test_date" not in frame or "planned_age_days" not in frame or "cast_date" in frame:
+        return timed
+    cast = timed["cast_date"].groupby(frame["source_row"]).transform("first")
+    return true_ages(frame.assign(cast_date=cast, worked_out=timed["worked_out"]))
+
+
+def one_row_for_each_open_break(frame: pd.DataFrame) -> pd.DataFrame:
+    """Where a row has cubes and cylinders of one age, blank cylinders are no pending break."""
+    place = [frame["source_row"], frame.get("planned_age_days", frame["source_row"])]
+    is_pending = frame["state"] == "pending"
+    is_open = is_pending.groupby(place).transform("all")
+    is_first = frame.groupby(place).cumcount() == 0
+    return frame[~is_pending | (is_open & is_first)]
 
 
 def _mean(test: Test, context: ReadingContext) -> Array:
@@ -85,6 +92,7 @@ def _mean(test: Test, context: ReadingContext) -> Array:
     # Words in a column that is only a cross-check are no reason to refuse the file.
     cells = cells.without(cells.words(lambda _: True))
     context.columns[test.mean.label] = "stated_mean_mpa"
+    context.meanings[test.mean.label] = replace(said(test.mean), statistic="mean")
     mean = read_numbers(cells, FIELDS[STRENGTH], said(test.mean).unit, context.notation)
     return np.where(mean > 0, mean, np.nan)
 
@@ -95,9 +103,9 @@ def _check_age(table: Table, column: SheetColumn, ages: Record | None) -> None:
         return
     expected = said(column).age_days or 0
     if (differs := (ages.values < expected / 2) | (ages.values > 2 * expected)).any():
-        raise StopewatchError(
-            f"{table.place}, row {table.rows[differs][0]}: the age is "
-            f"{ages.values[differs][0]:g} days, but the header {column.label!r} says {expected:g}. "
-            "Take the age out of that header, or leave out the age column. "
-            + how_to_map(ages.column.label, IGNORE)
+        text = (
+            f"In row {table.rows[differs][0]} the age is {ages.values[differs][0]:g} days, but the "
+            f"header {column.label!r} says {expected:g}. Take the age out of that header. Or is "
+            f"{ages.column.label!r} not the age of these specimens?"
         )
+        raise OpenQuestions(table.place, [Question(text, (not_used(ages.column.label),))])

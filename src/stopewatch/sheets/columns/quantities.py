@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from stopewatch.domain.questions import Answers, Choice, Question
 from stopewatch.domain.units import UNITS
 from stopewatch.domain.vocabulary import (
     AMOUNTS,
@@ -13,14 +14,16 @@ from stopewatch.domain.vocabulary import (
     FILLERS,
     MATERIALS,
     OXIDE_LABELS,
+    SHARES,
     Field,
     Kind,
 )
 from stopewatch.sheets.cells.contents import Array, Look, text_of
 from stopewatch.sheets.cells.numbers import rough_numbers, unit_in_cells
+from stopewatch.sheets.cells.ratios import parts_choices
 from stopewatch.sheets.cells.words import listed
 from stopewatch.sheets.context import ReadingContext
-from stopewatch.sheets.headers.lexicon import IGNORE, INPUT, OWN, how_to_map, own_name
+from stopewatch.sheets.headers.lexicon import IGNORE, INPUT, OWN, UNUSED, own_name
 from stopewatch.sheets.headers.meaning import (
     BINDER,
     DATE,
@@ -31,6 +34,14 @@ from stopewatch.sheets.headers.meaning import (
     STRENGTH,
     dimensions,
 )
+from stopewatch.sheets.headers.targets import (
+    OF_SOLIDS,
+    OF_TAILINGS,
+    as_input,
+    not_used,
+    target,
+    unit_choices,
+)
 from stopewatch.sheets.tables.table import SheetColumn, Table, said
 
 # Labs write these in one unit only, so a header may leave it out.
@@ -39,13 +50,6 @@ _TAKEN_FOR_GRANTED = ("days", "%", "°C", "Pa")
 _NEVER_FRACTIONS = {"solids_pct", "sio2_pct"}
 _DOSES = {RATIO, "binder_pct"}
 _LEAST_DOSE_PCT = 0.4
-_OTHER_UNITS = {
-    "%": ("fraction",),
-    "mm": ("cm", "in"),
-    "µm": ("mm",),
-    "MPa": ("kpa", "psi"),
-    "kN": ("n", "lbf"),
-}
 
 
 def with_unit(column: SheetColumn, context: ReadingContext) -> SheetColumn:
@@ -56,6 +60,8 @@ def with_unit(column: SheetColumn, context: ReadingContext) -> SheetColumn:
     if not meaning.unit and (unit := unit_in_cells(column.cells)):
         if meaning.quantity == "cement" and unit.dimension == "share":
             meaning = replace(meaning, quantity=BINDER)
+        elif f"{meaning.quantity}_pct" in SHARES and unit.dimension == "share":
+            meaning = replace(meaning, quantity=f"{meaning.quantity}_pct")
         if unit.dimension in dimensions(meaning.quantity):
             meaning = replace(meaning, unit=unit)
     if not meaning.unit or meaning.quantity == BINDER:
@@ -68,32 +74,34 @@ def settle(table: Table, context: ReadingContext) -> list[tuple[SheetColumn, Fie
     columns = [
         with_unit(column, context)
         for column in table.columns
-        if column.quantity not in ("", IGNORE, STRENGTH, DATE)
+        if column.quantity not in ("", IGNORE, UNUSED, STRENGTH, DATE)
     ]
     columns = _binder_as_cement(table, columns, context)
     settled, open_columns = [], []
     for column in columns:
         if field := field_of(column, columns, context):
             settled.append((column, field))
-            _object_to_fractional_dose(column, context)
+            _ask_about_fractional_dose(column, context)
         elif not column.cells.is_empty:
             open_columns.append(column)
     _ask(table, open_columns, {field.name for _, field in settled}, context)
     return settled
 
 
-def _object_to_fractional_dose(column: SheetColumn, context: ReadingContext) -> None:
+def _ask_about_fractional_dose(column: SheetColumn, context: ReadingContext) -> None:
     """Percent cells that a program saves as text become fractions under a header that says %."""
     is_literal = said(column).is_mapped or column.label in FIELDS
     if column.quantity not in _DOSES or said(column).unit != UNITS["%"] or is_literal:
         return
     is_bare = not any(text_of(cell).endswith("%") for cell in column.cells.filled())
     if is_bare and _are_fractions(column, _LEAST_DOSE_PCT):
-        name = "binder_fraction_of_" + ("tailings" if column.quantity == RATIO else "solids")
-        context.object(
-            f"Column {column.label!r} says %, but its figures are so small that they may be "
-            "fractions. " + how_to_map(column.label, name, name.replace("fraction", "pct"))
+        stem = OF_TAILINGS if column.quantity == RATIO else OF_SOLIDS
+        choices = (
+            Choice.column("Fractions: 0.05 is 5%", column.label, target(stem, UNITS["fraction"])),
+            Choice.column("Percentages: 0.05 is 0.05%", column.label, target(stem)),
         )
+        text = f"Column {column.shown} says %, but its figures are very small. What are they?"
+        context.ask(Question(text, choices, header=column.label))
 
 
 def _binder_as_cement(
@@ -185,41 +193,74 @@ def _ask(
             is_needed = quantity in declared or bool(weighed)
         else:
             is_needed = quantity in (declared | _NEVER_FRACTIONS) - known - weighed
-        question = (
-            _dose_question(column)
-            if is_dose
-            else unit_question(bulk if column in bulk else [column])
+        if is_dose:
+            question = _dose_question(column, table)
+        else:
+            question = unit_question(bulk if column in bulk else [column])
+        # The file can be read without it, but a site made from it would lack part of the mix.
+        is_of_the_mix = is_dose or column in bulk
+        context.ask(
+            replace(question, blocks="file" if is_needed else "site" if is_of_the_mix else "")
         )
-        context.ask(table, question, is_needed=is_needed, matters=is_dose or column in bulk)
 
 
-def _dose_question(column: SheetColumn) -> str:
+def dose_choices(header: str) -> list[Choice]:
+    return [
+        Choice.column("Binder, in % of all dry solids", header, "binder_pct"),
+        Choice.column(
+            "Binder, in % of the tailings, soil or aggregate alone", header, target(OF_TAILINGS)
+        ),
+    ]
+
+
+def _dose_question(column: SheetColumn, table: Table) -> Question:
     label = column.label
     if column.quantity == SOME_RATIO:
-        return f"Column {label!r} does not say what it is a ratio of. " + how_to_map(
-            label, RATIO, "tailings_binder_ratio", "fly_ash:cement:tailings", IGNORE
-        )
-    return (
-        f"Column {label!r} does not give its basis: a percentage of all dry solids (binder_pct), "
-        "or of the tailings alone (binder_pct_of_tailings). If every material has a percentage, "
-        "map each to its parts instead (cement_parts, slag_parts). "
-        + how_to_map(label, "binder_pct", "binder_pct_of_tailings", "cement_kg_m3", IGNORE)
+        text = f"Column {column.shown} does not say what it is a ratio of. Which is it?"
+        choices = [
+            Choice.column("Binder to tailings", label, RATIO),
+            Choice.column("Tailings to binder", label, "tailings_binder_ratio"),
+            Choice.column("Water to binder", label, "water_binder_ratio"),
+        ]
+        has_three_parts = any(text.count(":") == 2 for text in column.examples)
+        choices = parts_choices(label) * has_three_parts + choices
+    else:
+        text = f"Column {column.shown} does not give the basis of the dose. What is it?"
+        choices = dose_choices(label)
+        shares = {c.label: f"{SHARES[c.quantity]}_parts" for c in table.having(*SHARES)}
+        if any(SHARES[c.quantity] in FILLERS for c in table.having(*SHARES)):
+            whole = Answers(headers={label: "cement_parts", **shares})
+            choices.insert(0, Choice("Each material is in % of the whole mix", whole))
+        if not _is_share(column):
+            choices += unit_choices(label, "cement", "Binder, in")
+        choices.append(as_input(label))
+    return Question(text, (*choices, not_used(label)), header=label)
+
+
+def unit_question(columns: list[SheetColumn]) -> Question:
+    first = columns[0]
+    labels = listed([repr(column.label) for column in columns])
+    which = (
+        f"Which is {first.shown} in? The others then take the same."
+        if columns[1:]
+        else "Which is it in?"
+    )
+    return Question(
+        f"No unit is given for {labels if columns[1:] else first.shown}. {which}",
+        (
+            *_likeliest_first(first, unit_choices(first.label, first.quantity)),
+            not_used(first.label),
+        ),
+        header=first.label,
     )
 
 
-def unit_question(columns: list[SheetColumn]) -> str:
-    return (
-        f"No unit is given for {listed([repr(column.label) for column in columns])}. "
-        + how_to_map(columns[0].label, *unit_choices(columns[0].quantity), IGNORE)
-        + (" The others then take the same unit." if len(columns) > 1 else "")
-    )
-
-
-def unit_choices(quantity: str) -> list[str]:
-    if quantity in MATERIALS:
-        return [f"{quantity}_{suffix}" for suffix in ("kg_m3", "kg", "g", "parts")]
-    stem = quantity.rsplit("_", 1)[0]
-    return [quantity, *(f"{stem}_{unit}" for unit in _OTHER_UNITS.get(FIELDS[quantity].unit, ()))]
+def _likeliest_first(column: SheetColumn, choices: list[Choice]) -> list[Choice]:
+    """Put a quantity's own unit last where the figures are impossible in it."""
+    field, figures = FIELDS.get(column.quantity), rough_numbers(column.cells)
+    if field and (figures[figures > 0] > (field.high or np.inf)).any():
+        return choices[1:] + choices[:1]
+    return choices[::-1] if field and field.unit == "%" else choices
 
 
 def are_same(one: Array, other: Array, share: float = 1.0, within: float = 0.02) -> bool:

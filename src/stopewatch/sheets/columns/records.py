@@ -2,24 +2,27 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from stopewatch.domain.mix import PROPORTIONS, proportions
+from stopewatch.domain.questions import Choice, Question
 from stopewatch.domain.record.cells import respelled
 from stopewatch.domain.terms import VALUE_TERMS
 from stopewatch.domain.vocabulary import AMOUNTS, FIELDS, Field
 from stopewatch.sheets.cells.breaks import is_outcome
-from stopewatch.sheets.cells.contents import UNCOMPUTED, Array, label_of
+from stopewatch.sheets.cells.contents import UNCOMPUTED, Array, Look, label_of
 from stopewatch.sheets.cells.dates import read_dates
 from stopewatch.sheets.cells.listed import read_listed
 from stopewatch.sheets.cells.numbers import read_numbers, rough_numbers
 from stopewatch.sheets.cells.ratios import read_parts, read_ratios
 from stopewatch.sheets.columns.quantities import are_same
+from stopewatch.sheets.columns.rivals import all_of, which_of
 from stopewatch.sheets.context import ReadingContext
-from stopewatch.sheets.headers.lexicon import IGNORE, how_to_map
 from stopewatch.sheets.headers.meaning import DATE, LOAD, PARTS, RATIO, STRENGTH
+from stopewatch.sheets.headers.targets import not_used
 from stopewatch.sheets.tables.table import SheetColumn, Table, said
 
 
@@ -98,15 +101,33 @@ def with_site_mix(frame: pd.DataFrame, context: ReadingContext) -> tuple[pd.Data
     return frame, [name for name in absent if name not in frame]
 
 
-def absent_message(table: Table, absent: list[str], context: ReadingContext) -> str:
+def ask_for_absent(table: Table, absent: list[str], context: ReadingContext) -> None:
     unused = [
-        c.label for c in table.columns if c.label not in context.columns and not c.heading.is_blank
+        column
+        for column in table.columns
+        if column.label not in context.columns and column.cells.share(Look.WORDS) < 0.5
+        if not column.cells.is_empty and column.quantity not in (STRENGTH, LOAD)
     ]
-    return (
-        f"There is no column for {', '.join(absent)}, which this site's model uses. Add it, with 0 "
-        "for a material that was not used. If it is there under another header: "
-        + how_to_map(unused[0] if len(unused) == 1 else "HEADER", absent[0])
+    for name in absent:
+        text = (
+            f"There is no column for {context.settings.field(name).title}, which this site's model "
+            "uses. Add it, with 0 for a material that was not used."
+        )
+        choices = tuple(Choice.column(column.shown, column.label, name) for column in unused[:8])
+        context.ask(
+            Question(text + " Or is it one of these?" * bool(choices), choices, wanted=name)
+        )
+    context.raise_if_stuck(table)
+
+
+def which_date(column: SheetColumn, blocks: Literal["file", "site", ""]) -> Question:
+    label = column.label
+    choices = (
+        Choice.column("The day it was cast", label, "cast_date"),
+        Choice.column("The day it was tested", label, "test_date"),
+        not_used(label),
     )
+    return Question(f"Which date is in column {column.shown}?", choices, blocks, label)
 
 
 def _dates(
@@ -147,40 +168,13 @@ def _bare_dates(
         return found
     elif dated:
         name = "test_date" if "cast_date" in dated else "cast_date"
-    elif name := _date_by_samples(table, column, context):
-        context.learned[column.label] = name
     else:
         context.ask(
-            table,
-            f"Column {column.label!r} could be the cast date or the test date. "
-            + how_to_map(column.label, "cast_date", "test_date", IGNORE),
-            is_needed="cast_date" in context.settings.fields,
+            which_date(column, "file" if "cast_date" in context.settings.fields else "site")
         )
         return found
-    context.note(table, f"{column.label!r} was read as {name}.")
+    context.note(table, f"{column.label!r} was read as the {FIELDS[name].label.lower()}.")
     return [*found, (column, FIELDS[name])]
-
-
-def _date_by_samples(table: Table, column: SheetColumn, context: ReadingContext) -> str:
-    """A sample's cast date is the same at every age, and its test date moves with the age."""
-    if not table.having("sample_id") or not table.having("age_days"):
-        return ""
-    days = read_dates([column.cells], context.date_order)[0][0]
-    rows = pd.DataFrame(
-        {
-            "sample": table.having("sample_id")[0].cells.each(label_of),
-            "day": (days - np.datetime64("2000-01-01")) / np.timedelta64(1, "D"),
-            "age": rough_numbers(table.having("age_days")[0].cells),
-        }
-    ).dropna()
-    steps = rows.groupby("sample").diff().query("age > 1 or age < -1")
-    if len(steps) and (steps["day"] == 0).mean() > 0.9:
-        return "cast_date"
-    return (
-        "test_date"
-        if len(steps) and ((steps["day"] - steps["age"]).abs() <= 1).mean() > 0.9
-        else ""
-    )
 
 
 def _one_of(table: Table, rivals: list[Record], context: ReadingContext) -> Record:
@@ -192,7 +186,7 @@ def _one_of(table: Table, rivals: list[Record], context: ReadingContext) -> Reco
     )
     field = first.field
     if mapped and others and field.name in AMOUNTS:
-        context.note(table, f"The columns mapped to {field.name} were added up.")
+        context.note(table, f"The columns of {field.label.lower()} were added up.")
         for record in others:
             enter(record, context)
         total = pd.DataFrame([record.values for record in mapped]).sum(min_count=1)
@@ -217,9 +211,7 @@ def _one_of(table: Table, rivals: list[Record], context: ReadingContext) -> Reco
                 "one. Tables that stand side by side must go below each other or on two sheets."
             )
         elif not is_same:
-            context.object(
-                f"Columns {first.column.label!r} and {other.column.label!r} both look like "
-                f"{field.name}, and they differ. Leave one out. "
-                + how_to_map(other.column.label, IGNORE)
-            )
+            pair = [first.column, other.column]
+            added = [all_of(pair, "Both: add them up")] if field.name in AMOUNTS else []
+            context.ask(which_of([[c] for c in pair], f"the {field.label.lower()}", *added))
     return first

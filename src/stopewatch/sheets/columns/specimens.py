@@ -1,11 +1,11 @@
 """One specimen column in MPa: as written, or from its load and size, or too soft or lost."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
-from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.loads import strength_from_load_mpa
+from stopewatch.domain.questions import Choice, OpenQuestions, Question
 from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.sheets.cells.breaks import (
     says_below_detection,
@@ -68,27 +68,14 @@ def read_specimen(
     if np.nanmax(load_kn, initial=0) > 0:
         # A formula of load over area shows 0 until there is a load.
         figures = np.where((figures == 0) & np.isnan(load_kn), np.nan, figures)
-    from_load = np.round(1000 * load_kn / _area_mm2(about, len(figures), context), 6)
+    from_load = strength_from_load_mpa(about, context.settings.reading)
     is_wanted = np.isnan(figures) & ~np.isnan(load_kn) & ~is_soft & ~is_lost
     if (is_wanted & ~np.isfinite(from_load)).any():
-        raise StopewatchError(
-            f"{table.place}, row {table.rows[is_wanted & ~np.isfinite(from_load)][0]} has a peak "
-            "load but no strength and no specimen size. Fill in a column 'Diameter (mm)' or 'Cube "
-            "side (mm)', give --diameter-mm or --side-mm, or set diameter_mm or side_mm under "
-            "[reading] in site.toml."
+        row = table.rows[is_wanted & ~np.isfinite(from_load)][0]
+        text = f"Row {row} has a peak load but no strength or size. What size are such specimens?"
+        sizes = (
+            *(Choice.setting(f"Cylinders {mm} mm across", diameter_mm=mm) for mm in (50, 75, 100)),
+            *(Choice.setting(f"Cubes of {mm} mm", side_mm=mm) for mm in (50, 70.7, 100, 150)),
         )
+        raise OpenQuestions(table.place, [Question(text, sizes, typed=("diameter_mm", "side_mm"))])
     return np.where(is_wanted, from_load, figures), is_soft, is_lost
-
-
-def _area_mm2(about: dict[str, Array], n_rows: int, context: ReadingContext) -> Array:
-    reading = context.settings.reading
-    area = np.full(n_rows, np.nan)
-    for candidate in (
-        about.get("area_mm2", math.nan),
-        math.pi / 4 * np.abs(about.get("diameter_mm", math.nan)) ** 2,
-        np.abs(about.get("side_mm", math.nan)) ** 2,
-        math.pi / 4 * (reading.diameter_mm or math.nan) ** 2,
-        (reading.side_mm or math.nan) ** 2,
-    ):
-        area = np.where(np.isnan(area), candidate, area)
-    return np.where(area > 0, area, np.nan)

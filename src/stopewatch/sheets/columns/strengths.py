@@ -7,14 +7,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from stopewatch.domain.units import Unit
+from stopewatch.domain.questions import Choice, Question
+from stopewatch.domain.units import UNITS, Unit
 from stopewatch.sheets.cells.contents import Array, Look, text_of
 from stopewatch.sheets.cells.numbers import rough_numbers, unit_in_cells
 from stopewatch.sheets.cells.words import UNIT_KEYS, key, keys, phrases
-from stopewatch.sheets.columns.quantities import are_same, unit_choices, unit_question, with_unit
+from stopewatch.sheets.columns.quantities import are_same, unit_question, with_unit
+from stopewatch.sheets.columns.rivals import all_of, which_of
 from stopewatch.sheets.context import ReadingContext
-from stopewatch.sheets.headers.lexicon import IGNORE, how_to_map
+from stopewatch.sheets.headers.lexicon import IGNORE, UNUSED
 from stopewatch.sheets.headers.meaning import LOAD, STRENGTH, Meaning, details, is_another_measure
+from stopewatch.sheets.headers.targets import not_used, target, unit_choices
 from stopewatch.sheets.tables.table import SheetColumn, Table, said
 
 # Real sheets have a few means that were mistyped.
@@ -31,6 +34,8 @@ class Test:
     age_days: float | None
     specimens: list[SheetColumn]
     mean: SheetColumn | None = None
+    # Given only where cubes and cylinders must be kept apart.
+    shape: str = ""
 
 
 def has_own_age(table: Table) -> bool:
@@ -100,6 +105,29 @@ def find_tests(table: Table, context: ReadingContext, *, can_use_loads: bool) ->
     columns = _one_layout(table, _with_unit_column(table, columns, context), context)
     columns = _plainest(table, columns, context)
     loads = [with_unit(c, context) for c in table.having(LOAD) if not said(c).statistic]
+    shapes = {said(column).shape for column in columns} - {""}
+    if len(shapes) > 1 or (shapes and "specimen_shape" in context.settings.fields):
+        return [
+            replace(test, shape=shape)
+            for shape in dict.fromkeys(said(column).shape for column in columns)
+            for test in _tests(
+                table,
+                [column for column in columns if said(column).shape == shape],
+                [load for load in loads if said(load).shape == shape],
+                context,
+                can_use_loads,
+            )
+        ]
+    return _tests(table, columns, loads, context, can_use_loads)
+
+
+def _tests(
+    table: Table,
+    columns: list[SheetColumn],
+    loads: list[SheetColumn],
+    context: ReadingContext,
+    can_use_loads: bool,
+) -> list[Test]:
     by_age: dict[float | None, list[SheetColumn]] = defaultdict(list)
     for column in columns:
         by_age[said(column).age_days].append(column)
@@ -110,7 +138,7 @@ def find_tests(table: Table, context: ReadingContext, *, can_use_loads: bool) ->
         if (test is None and (age is not None or not columns)) or (is_only_mean and can_use_loads):
             own = [load for load in loads if said(load).age_days == age]
             tests[age] = Test(age, own, test.specimens[0] if test and len(own) > 1 else None)
-    _object_to_headless(table, context)
+    _ask_about_headless(table, context)
     found = sorted(tests.values(), key=lambda test: test.age_days or 0)
     if any(said(column).number for column in table.having("age_days")):
         found = [Test(None, [column]) for test in found for column in test.specimens]
@@ -127,9 +155,9 @@ def _with_unit_column(
             if key(column.label) in _UNIT_HEADERS
             else set()
         )
-        if (
-            not any(unit and unit.dimension == "stress" for unit in units)
-            or column.quantity == IGNORE
+        if not any(unit and unit.dimension == "stress" for unit in units) or column.quantity in (
+            IGNORE,
+            UNUSED,
         ):
             continue
         if len(units | ({said(c).unit for c in columns} - {None})) > 1:
@@ -157,10 +185,13 @@ def _one_layout(
         return aged
     if has_own_age(table) and all(map(_is_faint, aged)):
         return plain
-    context.object(
-        f"Column {aged[0].label!r} names an age but {plain[0].label!r} does not, so one may repeat "
-        "the other. Say which to leave out. " + how_to_map(aged[0].label, IGNORE)
-    )
+    mapped = [side for side in (aged, plain) if any(said(c).is_mapped for c in side)]
+    if len(mapped) == 1:
+        left = plain if mapped[0] is aged else aged
+        context.note(table, f"{left[0].label!r} was left unused beside {mapped[0][0].label!r}.")
+        return mapped[0]
+    context.ask(which_of([aged, plain], "the strength"))
+    context.raise_if_stuck(table)
     return plain
 
 
@@ -183,11 +214,11 @@ def _plainest(
             if is_alike and said(other).age_days == said(column).age_days:
                 has_only_it &= other.cells.looks[other.cells.codes] <= Look.MISSING
         if has_only_it.any():
-            context.object(
+            text = (
                 f"Column {column.label!r} has figures that no plainer strength column has, as in "
-                f"row {table.rows[has_only_it][0]}. Say whether they were measured. "
-                + how_to_map(column.label, IGNORE, *unit_choices(STRENGTH))
+                f"row {table.rows[has_only_it][0]}. Were they measured?"
             )
+            context.ask(_is_it_a_specimen(column, text))
         context.note(table, f"{column.label!r} was left unused beside plainer ones.")
     return firm
 
@@ -214,11 +245,22 @@ def _test(
         elif is_first_of_them:
             numbered, plain = plain + numbered, []
         elif plain and not is_their_mean:
-            context.object(
-                f"Column {summary.label!r} is not the mean of the numbered columns beside it. "
-                "If it is one more specimen, number its header too; if not, leave it out. "
-                + how_to_map(summary.label, IGNORE)
+            label = summary.label
+            choices = (
+                Choice.column(
+                    "Their mean, with slips in it", label, target("ucs_mean", said(summary).unit)
+                ),
+                Choice.column(
+                    "One more specimen",
+                    label,
+                    target("ucs", said(summary).unit) + f" #{max(numbers) + 1:g}",
+                ),
+                not_used(label),
             )
+            text = (
+                f"Column {label!r} is not the mean of the numbered columns beside it. What is it?"
+            )
+            context.ask(Question(text, choices, header=label))
         elif is_their_mean and said(summary).unit:
             numbered = [c.amended(unit=said(c).unit or said(summary).unit) for c in numbered]
     if numbered:
@@ -272,15 +314,17 @@ def _without_repeats(columns: list[SheetColumn], context: ReadingContext) -> lis
             are_same(figures, twin, _MOSTLY) and not (np.isnan(twin) & (figures > 0)).any()
             for twin in twins
         ):
-            context.object(
-                f"Columns {first[0].label!r} and {other.label!r} both look like the strength, and "
-                "they differ. If they are replicates, number their headers; if not, leave one "
-                "out. " + how_to_map(other.label, IGNORE)
+            pair = [first[0], other]
+            both = [all_of(pair, "Both, each of its own specimen")] * (
+                said(other).unit == said(first[0]).unit
             )
+            context.ask(which_of([[column] for column in pair], "the strength", *both))
+            # Its unit is part of that answer.
+            return [column.amended(unit=said(column).unit or UNITS["MPa"]) for column in first]
     return first
 
 
-def _object_to_headless(table: Table, context: ReadingContext) -> None:
+def _ask_about_headless(table: Table, context: ReadingContext) -> None:
     for left, column in zip(table.columns, table.columns[1:], strict=False):
         is_headless = column.heading.is_blank and not column.meaning
         is_beside = left.quantity == STRENGTH and column.heading.index == left.heading.index + 1
@@ -289,11 +333,20 @@ def _object_to_headless(table: Table, context: ReadingContext) -> None:
                 (c.cells.looks[c.cells.codes] == Look.NUMBER).sum() for c in (left, column)
             )
             if n_own > n_left / 2:
-                context.object(
-                    f"There are figures but no header in {column.label}, so it may be a "
-                    f"replicate of {left.label!r}. Give it a header, or say what it is. "
-                    + how_to_map(column.label, *unit_choices(STRENGTH), IGNORE)
+                text = (
+                    f"There are figures but no header in {column.label}, beside {left.label!r}. "
+                    "Are they strengths too?"
                 )
+                context.ask(_is_it_a_specimen(column, text))
+
+
+def _is_it_a_specimen(column: SheetColumn, text: str) -> Question:
+    label, unit = column.label, column.meaning and column.meaning.unit
+    if unit:
+        choices = [Choice.column("Yes, measured strengths", label, target("ucs", unit))]
+    else:
+        choices = unit_choices(label, STRENGTH, "Yes, measured strengths in")
+    return Question(text, (*choices, not_used(label)), header=label)
 
 
 def _with_units(table: Table, tests: list[Test], context: ReadingContext) -> list[Test]:
@@ -315,7 +368,7 @@ def _with_units(table: Table, tests: list[Test], context: ReadingContext) -> lis
         done.append(Test(test.age_days, specimens, mean if mean and said(mean).unit else None))
     lacking = [c for test in done for c in test.specimens if not said(c).unit]
     if lacking:
-        context.object(unit_question(lacking))
+        context.ask(unit_question(lacking))
     return done
 
 

@@ -1,34 +1,38 @@
 """One table, long or wide, as one row per strength value."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from stopewatch.domain.errors import StopewatchError
-from stopewatch.domain.record.ages import complete_times
+from stopewatch.domain.loads import SIZES
+from stopewatch.domain.questions import Choice, Question
 from stopewatch.domain.vocabulary import FIELDS, RESERVED, Field
 from stopewatch.sheets.cells.breaks import says_too_soft
 from stopewatch.sheets.cells.contents import Array, label_of, text_of
+from stopewatch.sheets.cells.lookalikes import lookalike_pair
 from stopewatch.sheets.cells.words import key, keys, listed
-from stopewatch.sheets.columns.breaks import read_breaks, with_true_ages
+from stopewatch.sheets.columns.ages import with_an_age
+from stopewatch.sheets.columns.breaks import (
+    one_row_for_each_open_break,
+    read_breaks,
+    with_true_ages,
+)
+from stopewatch.sheets.columns.leftovers import ask_about_leftovers
 from stopewatch.sheets.columns.quantities import settle
 from stopewatch.sheets.columns.records import (
-    Record,
-    absent_message,
     as_frame,
+    ask_for_absent,
     enter,
     read_records,
     with_site_mix,
 )
-from stopewatch.sheets.columns.strengths import Test, age_in_titles, find_tests, has_own_age
-from stopewatch.sheets.context import LAYOUTS, ReadingContext
-from stopewatch.sheets.headers.lexicon import IGNORE, how_to_map
-from stopewatch.sheets.headers.meaning import LOAD, STRENGTH, is_another_test, is_export
+from stopewatch.sheets.columns.strengths import Test, find_tests
+from stopewatch.sheets.context import ReadingContext
+from stopewatch.sheets.headers.lexicon import IGNORE, UNUSED
+from stopewatch.sheets.headers.meaning import LOAD, is_another_test, is_export
 from stopewatch.sheets.tables.table import SheetColumn, Table, said
 
-_SIZES = ("area_mm2", "diameter_mm", "side_mm")
 # A formula of test date less cast date gives 0, or minus the cast date, until both are filled in.
 _FORMULA_AGE_DAYS = -20_000
 _TEST_KIND_HEADERS = keys(
@@ -39,35 +43,35 @@ _TEST_KIND_HEADERS = keys(
 
 def read_values(table: Table, context: ReadingContext) -> tuple[pd.DataFrame, list[str]]:
     """Return the values frame and the headers that were left unused."""
-    is_wide = any(said(c).age_days is not None for c in table.having(STRENGTH, LOAD))
-    if not (is_wide or has_own_age(table) or _is_press_log(table, context)):
-        table = _with_title_age(table, context)
+    table = with_an_age(table, context)
+    _ask_about_lookalikes(table, context)
     _refuse_other_tests(table)
     settled = settle(table, context)
     reading = context.settings.reading
     has_size = bool(
-        reading.diameter_mm or reading.side_mm or any(f.name in _SIZES for _, f in settled)
+        reading.diameter_mm or reading.side_mm or any(f.name in SIZES for _, f in settled)
     )
     tests = find_tests(table, context, can_use_loads=has_size)
     settled = _that_apply(table, settled, tests, context)
-    context.raise_objections(table)
+    context.raise_if_stuck(table)
     records = read_records(table, settled, context)
-    context.raise_objections(table)
+    context.raise_if_stuck(table)
 
     used = [c for test in tests for c in (*test.specimens, test.mean) if c]
     taken = {c.heading.index for c in (*used, *(record.column for record in records))}
     unused = [column for column in table.columns if column.heading.index not in taken]
     is_own_export = is_export([column.label for column in table.columns])
+    is_remarked = _remarked_soft(table, unused, tests)
     unused = [column for column in unused if not (is_own_export and column.label in RESERVED)]
     extras = _extras(unused, context)
     for record in records:
         enter(record, context)
     parts = [
-        part
-        for test in tests
-        for part in read_breaks(table, test, records, _remarked_soft(table, unused, tests), context)
+        part for test in tests for part in read_breaks(table, test, records, is_remarked, context)
     ]
-    frame = with_true_ages(pd.concat(parts).sort_index(kind="stable"))
+    frame = pd.concat(parts).sort_index(kind="stable")
+    if any(test.shape for test in tests):
+        frame = one_row_for_each_open_break(frame.reset_index()).set_index("index")
     frame = frame.join(as_frame(extras, len(table.rows))).reset_index(drop=True)
     if (
         "target_mpa" in frame
@@ -75,13 +79,13 @@ def read_values(table: Table, context: ReadingContext) -> tuple[pd.DataFrame, li
         and (age := _target_age(table, context))
     ):
         frame["target_age_days"] = np.where(frame["target_mpa"].notna(), age, np.nan)
-    frame, absent = with_site_mix(complete_times(frame), context)
+    frame, absent = with_site_mix(with_true_ages(frame), context)
     has_mix = any(record.field.role == "mix" for record in records)
     # Breaks of samples that are already registered need only their ids.
     if absent and not is_own_export and (has_mix or "sample_id" not in frame):
-        raise StopewatchError(f"{table.place}: {absent_message(table, absent, context)}")
-    if not context.settings.fields:
-        _advise_on_a_first_file(table, frame, records, context)
+        ask_for_absent(table, absent, context)
+    ask_about_leftovers(table, unused, records, context)
+    context.raise_if_stuck(table)
     frame["age_days"] = frame.get("age_days", math.nan)
     has_age = (frame["age_days"] > _FORMULA_AGE_DAYS) & (frame["age_days"] != 0)
     is_undated = ~frame["state"].isin(["measured", "too_soft"]) & ~has_age
@@ -93,32 +97,18 @@ def read_values(table: Table, context: ReadingContext) -> tuple[pd.DataFrame, li
     ]
 
 
-def _advise_on_a_first_file(
-    table: Table, frame: pd.DataFrame, records: list[Record], context: ReadingContext
-) -> None:
-    """Point out what reads correctly but would make a poor model."""
-    names = {record.field.name: record for record in records}
-    mix = [name for name, record in names.items() if record.field.role == "mix"]
-    if set(mix) <= {"solids_pct"} and not context.questions:
-        context.note(
-            table, "No column was understood as the binder dose, which strength depends on most."
-        )
-    # Ids that number specimens would put one batch on both sides of a model's folds.
-    ids = names.get("sample_id")
-    if not ids or not said(ids.column).rank or not mix or "cast_date" not in names:
-        return
-    if frame["sample_id"].is_unique and frame.duplicated([*mix, "cast_date"]).mean() >= 0.5:
-        context.note(
-            table,
-            f"No two rows share their {ids.column.label!r}, so each counts as a batch of its own. "
-            f"If it numbers the specimens instead: {how_to_map(ids.column.label, 'specimen_id')}",
-        )
-
-
-def _is_press_log(table: Table, context: ReadingContext) -> bool:
-    """The sample and the test date give the age, where the record has the cast date."""
-    is_log = table.having("sample_id") and table.having("test_date") and not age_in_titles(table)
-    return bool(is_log) and "cast_date" in context.settings.fields
+def _ask_about_lookalikes(table: Table, context: ReadingContext) -> None:
+    for column in table.columns if not context.settings.reading.lookalikes else ():
+        if column.quantity not in (IGNORE, UNUSED) and (pair := lookalike_pair(column.cells)):
+            text = (
+                f"In column {column.label!r}, {pair[0]!r} and {pair[1]!r} look alike but are typed "
+                "in different alphabets. Are such names one and the same?"
+            )
+            choices = (
+                Choice.setting("Yes, the same", lookalikes="same"),
+                Choice.setting("No, keep them apart", lookalikes="different"),
+            )
+            context.ask(Question(text, choices, "file" if column.meaning else ""))
 
 
 def _refuse_other_tests(table: Table) -> None:
@@ -129,30 +119,9 @@ def _refuse_other_tests(table: Table) -> None:
                 if is_another_test(text_of(cell)):
                     raise column.cells.refusal(
                         cell,
-                        "is not a compression test. Move such rows to a file of their own. If they "
-                        f"are compressive strengths: {how_to_map(column.label, IGNORE)}",
+                        "is not a compression test. Move such rows to a file of their own.",
+                        Choice.column("They are all compressive strengths", column.label, UNUSED),
                     )
-
-
-def _with_title_age(table: Table, context: ReadingContext) -> Table:
-    age = age_in_titles(table)
-    if age is None:
-        likely = [c.label for c in table.columns if not c.meaning and "time" in c.label.lower()]
-        context.object(
-            f"There is no age column (age_days) in row {table.header_row}, nor both a cast and a "
-            "test date. Add one, or say which header it is. "
-            f"{how_to_map(likely[0] if likely else 'HEADER', 'age_days')} {LAYOUTS}"
-        )
-        if not likely:
-            # What may not be a table at all would only raise more questions.
-            context.raise_objections(table)
-        return table
-    context.note(table, f"The age, {age:g} days, was taken from the title or the sheet's name.")
-    columns = [
-        replace(c, meaning=replace(said(c), age_days=age)) if c.quantity in (STRENGTH, LOAD) else c
-        for c in table.columns
-    ]
-    return replace(table, columns=columns)
 
 
 def _that_apply(

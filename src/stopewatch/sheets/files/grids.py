@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.questions import Choice, OpenQuestions, Question
 from stopewatch.domain.settings.reading import Reading
 from stopewatch.sheets.cells.contents import (
     UNCOMPUTED,
@@ -39,6 +40,19 @@ _OTHER_FORMATS = re.compile(rb"%PDF|\x89PNG|\xff\xd8\xff|\x1f\x8b|\s*<(?i:html|\
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _SAVE_AS = "Save it again as .xlsx or .csv."
 HEADER_WITHIN_ROWS = 100
+ENCODINGS = {
+    "cp1252": "Western European",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1256": "Arabic",
+    "cp874": "Thai",
+    "gb18030": "Chinese, simplified",
+    "big5": "Chinese, traditional",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+}
 
 
 @dataclass
@@ -52,7 +66,8 @@ class Grid:
     codes: Array
     row_lengths: Array
     delimiter: str = ""
-    is_hidden: bool = False
+    # Why the sheet is not to be read, if it is not.
+    left_out: str = ""
     merges: Sequence[Merge] = ()
     hidden_rows: Sequence[int] = ()
     epoch: dt.date = EPOCH
@@ -119,11 +134,13 @@ def _delimited(
         )
         text = content.decode(found["encoding"] or "utf-8").removeprefix("\ufeff")
     except ValueError:
-        raise StopewatchError(
-            f"{name} is not a workbook, nor text in {', '.join(('Unicode', *reading.encodings))}. "
-            f"{_SAVE_AS} For another encoding, use --encoding, or set encodings under [reading] "
-            "in site.toml."
-        ) from None
+        text = f"This is no workbook, nor text that can be read. {_SAVE_AS} Or is it one of these?"
+        choices = [
+            Choice.setting(words, encodings=[code])
+            for code, words in ENCODINGS.items()
+            if code not in reading.encodings
+        ]
+        raise OpenQuestions(name, [Question(text, tuple(choices))]) from None
     lines = io.StringIO(text, newline=None)
     top = list(itertools.islice(lines, HEADER_WITHIN_ROWS))
 
@@ -152,7 +169,6 @@ def _workbook(content: bytes, name: str, reading: Reading) -> list[Grid]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     grids, extent = [], Extent(name)
-    chosen = {key(sheet) for sheet in reading.sheets}
     try:
         formats = _formats(content, name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -165,7 +181,9 @@ def _workbook(content: bytes, name: str, reading: Reading) -> list[Grid]:
                 grid.merges = (
                     own.merges if own.merges is not None else sheet.merged_cell_ranges or []
                 )
-                grid.is_hidden = about.visible != SheetVisibleEnum.Visible and not chosen
+                grid.left_out = _why_left_out(
+                    about.name, about.visible != SheetVisibleEnum.Visible, reading
+                )
                 grid.hidden_rows, grid.epoch = own.hidden_rows, own.epoch
                 grids.append(grid)
     except StopewatchError:
@@ -176,15 +194,35 @@ def _workbook(content: bytes, name: str, reading: Reading) -> list[Grid]:
             f"{name} is damaged, half saved, locked with a password, or not an xlsx, xls or ods "
             f"workbook ({error}). {_SAVE_AS}"
         ) from None
-    wanted = [grid for grid in grids if not chosen or key(grid.sheet) in chosen]
-    if not wanted and sum(grid.codes.any() for grid in grids) > 1:
-        raise StopewatchError(
-            f"{name} has no sheet {' or '.join(map(repr, reading.sheets))}, only "
-            f"{listed([repr(grid.sheet) for grid in grids])}. "
-            "Correct --sheet, or sheets under [reading] in site.toml."
+    filled = [grid for grid in grids if grid.codes.any()]
+    if len(filled) == 1:
+        # An export or a list of mixes has one sheet, whatever the lab's own workbook calls its.
+        filled[0].left_out = ""
+    elif filled and all(grid.left_out for grid in filled):
+        named = (
+            f"no sheet {' or '.join(map(repr, reading.sheets))}"
+            if reading.sheets
+            else "no sheet left to read"
         )
-    # An export or a list of mixes has one sheet, whatever the lab's own workbook calls its.
-    return wanted or grids
+        others = listed([repr(grid.sheet) for grid in filled])
+        text = f"There is {named}, only {others}. Which holds the results?"
+        choices = (Choice.setting(grid.sheet, use_sheets={grid.sheet: True}) for grid in filled)
+        raise OpenQuestions(name, [Question(text, tuple(choices))])
+    return grids
+
+
+def sheet_answer(sheet: str, reading: Reading) -> bool | None:
+    """Return whether a person has said to read a sheet or to leave it out, if either."""
+    answers = {key(name): use for name, use in reading.use_sheets.items()}
+    is_named = key(sheet) in map(key, reading.sheets) if reading.sheets else None
+    return answers.get(key(sheet), is_named)
+
+
+def _why_left_out(sheet: str, is_hidden: bool, reading: Reading) -> str:
+    answer = sheet_answer(sheet, reading)
+    if answer is None:
+        return "it is hidden" if is_hidden else ""
+    return "" if answer else "it is not among the chosen sheets"
 
 
 def _formats(content: bytes, name: str) -> dict[str, Formats]:

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from stopewatch.sheets.files.formats import EPOCH, Formats
+from stopewatch.sheets.files.formats import EPOCH, Formats, Merge
 from stopewatch.sheets.files.limits import MAX_ROWS, Extent
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -20,7 +20,8 @@ def ods_formats(archive: zipfile.ZipFile, extent: Extent) -> Iterator[tuple[str,
 
     meta = archive.read("meta.xml") if "meta.xml" in archive.namelist() else b""
     is_calculated = bool(_SAVED_BY_A_SPREADSHEET.search(meta))
-    formats = Formats(EPOCH, merges=(merges := []))
+    merges: list[Merge] = []
+    formats = Formats(EPOCH, merges=merges)
     row = height = width = 0
     for _, node in ElementTree.iterparse(archive.open("content.xml")):
         if node.tag == f"{_TABLE}null-date":

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from stopewatch.domain.materials import ANALYSED
-from stopewatch.domain.terms import BINDER_TERMS, MATERIAL_TERMS
+from stopewatch.domain.terms import BINDER_TERMS, MATERIAL_TERMS, VALUE_TERMS
 from stopewatch.domain.units import UNITS, Unit
-from stopewatch.domain.vocabulary import AMOUNTS, BINDERS, FIELDS, FILLERS, MATERIALS
+from stopewatch.domain.vocabulary import AMOUNTS, BINDERS, FIELDS, FILLERS, MATERIALS, SHARES
 from stopewatch.sheets.cells.words import UNIT_KEYS, key, keys, phrases, tokens
 
 STRENGTH, LOAD, RATIO = "ucs_mpa", "peak_load_kn", "binder_tailings_ratio"
@@ -29,6 +29,7 @@ class Meaning:
     age_days: float | None = None
     number: float | None = None
     statistic: str = ""
+    shape: str = ""
     parts: tuple[str, ...] = ()
     is_inverted: bool = False
     # `28d` and `Cube 1` only imply a strength; `UCS of the fill (MPa)` has words left over.
@@ -67,6 +68,7 @@ _WORDS = {
         "break": keys("test|result|results|break|ensayo|resultado|essai|resultat"),
         "amount": keys(
             "content|dosage|dose|addition|amount|mass|weight|wt|w/w|dry|total|added|contenido|"
+            "share|replacement|"
             "dosis|peso|masa|teneur|taux|masse|massique|含量|掺量|用量|质量|basis|base|seco|secos|"
             "seca|sec|secs|seche|totales|totale|totaux|占|干|总"
         ),
@@ -106,6 +108,12 @@ _REWORDINGS = (
 )
 _LETTERS = {"a": 1, "b": 2, "c": 3, "d": 4, "e": 5, "f": 6, "i": 1, "ii": 2, "iii": 3}
 _CANONICAL = {key(name): name for name in FIELDS}
+_SHAPES = {
+    word: shape
+    for shape, words in VALUE_TERMS["specimen_shape"].items()
+    for word in keys(words) & _NAMES.keys()
+}
+_SHARE_OF = {material: name for name, material in SHARES.items()}
 _BY_UNIT_ALONE = {"stress": STRENGTH, "force": LOAD, "time": "age_days"}
 _LONGEST_TERM_WORDS = 8
 _LONGEST_HEADER = 200
@@ -120,6 +128,12 @@ def is_another_test(title: str) -> bool:
     """Say whether a title, or a test's name, is of another test and not also of compression."""
     words = phrases(title)
     return bool(words & _OTHER_TESTS) and (not words & _COMPRESSION or "triaxial" in words)
+
+
+def abbreviation(header: str) -> str:
+    """Return the letters of a header such as `Cw (%)` or `C/T`, if it has at most three."""
+    letters = key(re.sub(r"[(\[].*|%", "", header))
+    return letters if re.fullmatch("[a-z]{1,3}", letters) else ""
 
 
 def is_export(headers: list[str]) -> bool:
@@ -152,8 +166,9 @@ def parse_header(header: str) -> Meaning | None:
 def details(header: str) -> Meaning:
     """Return the unit and age that even an unknown header shows, as in `Press 2, 7d (psi)`."""
     bracketed = re.findall(r"[(\[（]([^()\[\]（）]*)[)\]）]", header)
-    last_word = [word for word in re.split(r"[\s_]", header)[-1:] if len(word) > 1]
-    units = [UNIT_KEYS[key(text)] for text in (*bracketed, *last_word) if key(text) in UNIT_KEYS]
+    words = re.split(r"[\s_]+", header)
+    endings = [end for n in (2, 1) if len(end := "".join(words[-n:])) > 1 or end == "%"]
+    units = [UNIT_KEYS[key(text)] for text in (*bracketed, *endings) if key(text) in UNIT_KEYS]
     ages = _scan(tokens(header[:_LONGEST_HEADER]))["age"]
     return Meaning("", units[0] if units else None, float(ages[0]) if len(ages) == 1 else None)
 
@@ -222,13 +237,18 @@ def _quantity(header: str, found: _Found) -> Meaning | None:
         return None
     statistic = "spread" if found["spread"] else "mean" if found["mean"] else ""
     rank = max((_NAMES[name][1] for name in found["name"]), default=0)
-    base = Meaning("", unit, age, numbers[0] if numbers else None, statistic, rank=rank)
+    shape = next((_SHAPES[name] for name in found["name"] if name in _SHAPES), "")
+    base = Meaning("", unit, age, numbers[0] if numbers else None, statistic, shape, rank=rank)
 
     if len(names) > 2:
         # `Water/cement (w/c)` says one thing twice.
         names = [name for name in names if not name.endswith("_ratio")]
     if unit == UNITS["%"] and names[0:1] in ([BINDER], ["cement"]) and names[1:] == ["solids_pct"]:
         return replace(base, quantity="binder_pct")
+    if unit == UNITS["%"] and names[1:] == [BINDER] and names[0] in _SHARE_OF:
+        names = names[:1]
+    if names == ["water", BINDER] and not unit and not found["amount"]:
+        return replace(base, quantity="water_binder_ratio")
     if len(names) == 2 and names[0] == "tailings" and names[1] in ANALYSED:
         names = names[1:]
     if len(names) > 1 and all(name in (*MATERIALS, BINDER) for name in names):
@@ -274,6 +294,8 @@ def _ratio(base: Meaning, materials: list[str]) -> Meaning | None:
 def _binder_share(meaning: Meaning, found: _Found) -> Meaning:
     """A percentage of binder is a column only once its basis is known."""
     is_share = meaning.unit and meaning.unit.dimension == "share"
+    if is_share and meaning.quantity in _SHARE_OF:
+        return replace(meaning, quantity=_SHARE_OF[meaning.quantity])
     if meaning.quantity not in (BINDER, "cement") or not is_share:
         return meaning
     basis = "binder_pct" if found["of solids"] else RATIO if found["of tailings"] else BINDER
@@ -318,7 +340,7 @@ def _loose_strength(header: str, found: _Found) -> Meaning | None:
     unit, ages = found.unit, found["age"]
     if found["other"] == ["time"] and unit and unit.dimension == "time" and not found["name"]:
         return Meaning("age_days", unit, is_implied=True)
-    is_strength = STRENGTH in found.quantities and unit and unit.dimension == "stress"
+    is_strength = STRENGTH in found.quantities and (unit.dimension == "stress" if unit else ages)
     if not is_strength or len(set(found["unit"])) > 1 or len(ages) > 1 or found["spread"]:
         return None
     if is_another_measure(header):

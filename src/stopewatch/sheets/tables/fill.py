@@ -5,7 +5,7 @@ import numpy as np
 from stopewatch.domain.vocabulary import FIELDS, RESERVED
 from stopewatch.sheets.cells.contents import Array
 from stopewatch.sheets.files.grids import Grid
-from stopewatch.sheets.headers.lexicon import IGNORE, INPUT, OWN
+from stopewatch.sheets.headers.lexicon import IGNORE, INPUT, OWN, UNUSED
 from stopewatch.sheets.headers.meaning import DATE, LOAD, PER_BREAK, STRENGTH
 from stopewatch.sheets.tables.layout import Heading
 
@@ -63,7 +63,7 @@ def _ages_repeat(codes: Array, ages: list[int]) -> Array:
 
 
 def _describes_sample(quantity: str) -> bool:
-    is_open = quantity in ("", IGNORE, INPUT, *PER_BREAK) or quantity.startswith(OWN)
+    is_open = quantity in ("", IGNORE, UNUSED, INPUT, *PER_BREAK) or quantity.startswith(OWN)
     return not is_open and (quantity not in FIELDS or FIELDS[quantity].role != "result")
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -39,6 +40,8 @@ class Block:
     headings: list[Heading]
     rows: Array
     titles: list[str]
+    # The row that was recognised, which `header_rows` widens to the groups and units around it.
+    main_row: int
 
 
 def find_blocks(grid: Grid, lexicon: Lexicon) -> list[Block]:
@@ -46,16 +49,20 @@ def find_blocks(grid: Grid, lexicon: Lexicon) -> list[Block]:
     looks = grid.pool_looks[grid.codes]
     filled = np.flatnonzero(looks.any(axis=1))
     bands: list[range] = []
+    main_rows = {}
     for row in _header_rows(grid, looks, filled, lexicon):
         if not bands or row >= bands[-1].stop:
             bands.append(_band(grid, looks, row, bands[-1].stop if bands else 0, lexicon))
+            main_rows[bands[-1]] = row
     blocks: list[Block] = []
     for band, following in itertools.zip_longest(bands, bands[1:]):
         end = following.start if following else len(looks)
         above = range(max(band.start - 2, bands[0].stop) if blocks else 0, band.start)
         titles = [title for row in above if (title := _title(grid, looks, row))]
         rows = filled[filled.searchsorted(band.stop) : filled.searchsorted(end)]
-        blocks.append(Block(grid, band, _headings(grid, band, lexicon), rows, titles))
+        blocks.append(
+            Block(grid, band, _headings(grid, band, lexicon), rows, titles, main_rows[band])
+        )
     return blocks
 
 
@@ -67,10 +74,14 @@ def _title(grid: Grid, looks: Array, row: int) -> str:
 
 def _header_rows(grid: Grid, looks: Array, filled: Array, lexicon: Lexicon) -> list[int]:
     top = {int(row): _score(grid, looks, row, lexicon) for row in filled[:HEADER_WITHIN_ROWS]}
-    first = next((row for row, score in top.items() if score.known >= 2 and score.has_break), None)
+    first = _pointed_out(grid, top, lexicon)
+    if first is None:
+        first = next((r for r, score in top.items() if score.known >= 2 and score.has_break), None)
     if first is None:
         best = max(top, key=lambda row: top[row].known, default=None)
-        return [best] if best is not None and top[best].known else []
+        known = [best] if best is not None and top[best].known else []
+        is_a_row = known and top[known[0]].known >= 2
+        return known if is_a_row else _by_shape(looks, list(top)) or known
     is_word = looks == Look.WORDS
     numeric = (looks >= Look.NUMBER).sum(axis=0) > is_word.sum(axis=0)
     is_same = grid.codes == grid.codes[first]
@@ -83,6 +94,29 @@ def _header_rows(grid: Grid, looks: Array, filled: Array, lexicon: Lexicon) -> l
         if is_same[row].all()
         or ((score := _score(grid, looks, row, lexicon)).is_certain and score.has_break)
     ]
+
+
+def _pointed_out(grid: Grid, top: Iterable[int], lexicon: Lexicon) -> int | None:
+    number = lexicon.settings.reading.header_row
+    if number and number <= len(grid.codes) and grid.codes[number - 1].any():
+        return number - 1
+    rows = top if lexicon.settings.reading.layouts else ()
+    return next((row for row in rows if lexicon.layout(grid.texts(row))), None)
+
+
+def _by_shape(looks: Array, top: list[int]) -> list[int]:
+    """In any language, a header is the first row of words as wide as the figures below it."""
+    words, figures = (
+        (looks[top] == Look.WORDS).sum(axis=1),
+        (looks[top] >= Look.NUMBER).sum(axis=1),
+    )
+    filled = (looks[top] > Look.BLANK).sum(axis=1)
+    usual = np.median(filled[figures > 0]) if figures.any() else np.inf
+    for at, row in enumerate(top):
+        is_wide = filled[at] >= max(2, 0.7 * usual) and words[at] > figures[at]
+        if is_wide and (figures[at + 1 : at + 4] > figures[at]).any():
+            return [row]
+    return []
 
 
 class _Score(NamedTuple):

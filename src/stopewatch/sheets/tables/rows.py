@@ -68,12 +68,19 @@ def data_rows(
         return np.zeros(len(rows), dtype=bool)
     codes = codes[:, [heading.index for heading in headings]]
     quantities = [heading.meaning.quantity if heading.meaning else "" for heading in headings]
+    is_strength = np.isin(quantities, (STRENGTH, LOAD))
+    # Until someone says which column is the strength, any may be.
+    is_figure = [
+        lexicon.kind(heading.meaning) in ("number", "date")
+        or not (heading.meaning or is_strength.any())
+        for heading in headings
+    ]
     body = _Body(
         grid,
         codes,
         grid.pool_looks[codes],
-        np.array([lexicon.kind(heading.meaning) in ("number", "date") for heading in headings]),
-        np.isin(quantities, (STRENGTH, LOAD)),
+        np.array(is_figure),
+        is_strength,
         np.isin(quantities, _KEYS),
     )
     is_summary = _summaries(body)

@@ -7,8 +7,9 @@ import numpy as np
 
 from stopewatch.domain.terms import VALUE_TERMS
 from stopewatch.sheets.cells.breaks import is_outcome
-from stopewatch.sheets.cells.contents import Array, Cells, Look, is_formula
+from stopewatch.sheets.cells.contents import Array, Cells, Look, is_formula, text_of
 from stopewatch.sheets.cells.listed import listed_value
+from stopewatch.sheets.cells.lookalikes import in_one_alphabet
 from stopewatch.sheets.cells.numbers import figure_within
 from stopewatch.sheets.cells.words import listed
 from stopewatch.sheets.files.grids import Grid
@@ -24,10 +25,22 @@ class SheetColumn:
     heading: Heading
     cells: Cells
     meaning: Meaning | None
+    # What a short header would mean, where the file does not bear that out.
+    suspected: Meaning | None = None
 
     @property
     def label(self) -> str:
         return self.heading.label
+
+    @property
+    def examples(self) -> list[str]:
+        cells = (round(c, 4) if isinstance(c, float) else c for c in self.cells.filled()[:3])
+        return [text_of(cell)[:40] for cell in cells]
+
+    @property
+    def shown(self) -> str:
+        """The header with a few of its values, by which a person knows the column."""
+        return f"{self.label!r} ({'; '.join(self.examples)})" if self.examples else repr(self.label)
 
     @property
     def quantity(self) -> str:
@@ -57,6 +70,10 @@ class Table:
     @property
     def place(self) -> str:
         return self.grid.place
+
+    @property
+    def header_texts(self) -> tuple[str, ...]:
+        return tuple(filter(None, self.grid.texts(self.header_row - 1)))
 
     def having(self, *quantities: str) -> list[SheetColumn]:
         return [column for column in self.columns if column.quantity in quantities]
@@ -93,7 +110,15 @@ def read_table(block: Block, lexicon: Lexicon) -> Table:
         for h in main
         if not h.is_blank or codes[:, h.index].any()
     ]
-    return Table(grid, block.header_rows[-1] + 1, columns, rows + 1, block.titles + bands, notes)
+    if lexicon.settings.reading.lookalikes == "same":
+        columns = [replace(column, cells=_in_one_alphabet(column.cells)) for column in columns]
+    return Table(grid, block.main_row + 1, columns, rows + 1, block.titles + bands, notes)
+
+
+def _in_one_alphabet(cells: Cells) -> Cells:
+    pairs = zip(cells.distinct, cells.looks.tolist(), strict=True)
+    distinct = [in_one_alphabet(str(c)) if look == Look.WORDS else c for c, look in pairs]
+    return replace(cells, distinct=distinct)
 
 
 def _side_notes(headings: list[Heading], looks: Array) -> list[Heading]:
@@ -112,9 +137,16 @@ def _side_notes(headings: list[Heading], looks: Array) -> list[Heading]:
             h.meaning and (h.meaning.quantity == STRENGTH or h.meaning.is_mapped) for h in group
         )
         and (depth or any(h.is_blank for h in group))
-        and not all(h.meaning for h in group)
+        and not all(h.meaning and not _has_words_for_figures(h, looks) for h in group)
         for heading in group
     ]
+
+
+def _has_words_for_figures(heading: Heading, looks: Array) -> bool:
+    has_unit = heading.meaning and heading.meaning.unit
+    return (
+        bool(has_unit) and Look.WORDS in (own := looks[:, heading.index]) and Look.NUMBER not in own
+    )
 
 
 def _fits(heading: Heading, grid: Grid, codes: Array, lexicon: Lexicon) -> bool:
@@ -128,7 +160,8 @@ def _fits(heading: Heading, grid: Grid, codes: Array, lexicon: Lexicon) -> bool:
         return not filled or any(listed_value(cell, meaning.quantity) for cell in filled)
     if not meaning or meaning.is_mapped or lexicon.kind(meaning) not in ("number", "date"):
         return True
-    if not meaning.is_implied and (meaning.unit or meaning.rank == 0):
+    is_plain = not meaning.is_implied and not (meaning.is_loose and not meaning.unit)
+    if is_plain and (meaning.unit or meaning.rank == 0):
         return True
     sample = [
         code
@@ -138,7 +171,5 @@ def _fits(heading: Heading, grid: Grid, codes: Array, lexicon: Lexicon) -> bool:
     ]
     looks = grid.pool_looks[sample]
     wrong = (looks == Look.WORDS) | ((looks == Look.MOMENT) & meaning.is_implied)
-    is_named_result = (
-        meaning.quantity in (STRENGTH, "cast_date", "test_date") and not meaning.is_implied
-    )
+    is_named_result = meaning.quantity in (STRENGTH, "cast_date", "test_date") and is_plain
     return is_named_result or wrong.sum() <= (looks > Look.MISSING).sum() / 2
