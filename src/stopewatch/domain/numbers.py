@@ -67,7 +67,8 @@ def parse_typed(text: str, column: str = "") -> float:
     figure = re.fullmatch(FIGURE, text)
     values = readings(figure, "point" if "." in text else None) if figure else []
     if len(values) > 1:
-        raise NotANumber(f"The comma can be read two ways. Type {values[0]:g} or {values[1]:g}.")
+        either = f"{text.replace(',', '.')} or {text.replace(',', '')}"
+        raise NotANumber(f"The comma can be read two ways. Type {either}.")
     if not values or not math.isfinite(values[0]):
         example = "0.25 or 1:4" if is_ratio else "1.25, with no unit"
         raise NotANumber(f"Type a number, such as {example}.")

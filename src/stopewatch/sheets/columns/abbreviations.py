@@ -80,7 +80,7 @@ def _values_fit(column: SheetColumn) -> bool:
         return True
     low, high = _LIKELY.get(field.name, (field.low or 0, field.high or np.inf))
     is_unit_open = field.unit not in ("", "%") and not meaning.unit
-    return is_unit_open or bool(((figures >= low) & (figures <= high)).mean() > 0.5)
+    return is_unit_open or bool(((figures >= low) & (figures <= high)).mean() >= 0.5)
 
 
 def _is_borne_out(column: SheetColumn, table: Table, settings: Settings) -> bool:
