@@ -12,8 +12,10 @@ import pandas as pd
 
 from stopewatch import sheets
 from stopewatch.actions.setup.new_site import init_from
-from stopewatch.advice.forecast import forecast_samples
+from stopewatch.advice.forecast.selection import ForecastBrief
+from stopewatch.advice.forecast.tables import forecast_tables
 from stopewatch.domain.record.samples import combine_specimens, sample_keys
+from stopewatch.domain.settings import Settings
 from stopewatch.domain.settings.training import Training
 from stopewatch.domain.site import Site
 from stopewatch.modelling.gate.decision import judge
@@ -42,6 +44,11 @@ def champion_of(values, inputs, training):
     return judge(hold_tournament(tests, inputs, training), None).challenger
 
 
+def forecast(model, values, age_days=LATE):
+    tables = forecast_tables(model, values, ForecastBrief(age_days), Settings())
+    return tables["samples"].set_index("sample_key")
+
+
 def by_age(values):
     """Return the samples that were broken at both ages."""
     table = values.pivot_table("ucs_mpa", "sample_key", "age_days")
@@ -51,7 +58,7 @@ def by_age(values):
 def compared(model, history, early, truth):
     """Forecast the samples of `truth` from their `early` values, in every way."""
     past, early_mpa = by_age(history), truth[EARLY]
-    made = forecast_samples(model, early, LATE).set_index("sample_key").loc[truth.index]
+    made = forecast(model, early).loc[truth.index]
     return pd.DataFrame(
         {
             "measured": truth[LATE],
@@ -156,7 +163,7 @@ def simulated(training):
         early = values[values["sample_key"].isin(truth.index) & (values["age_days"] == EARLY)]
         early = early.assign(target_mpa=early["sample_key"].map(pd.Series(target, late.index)))
         for case, given in (("7-day break", early), ("No break", early.assign(state="pending"))):
-            made = forecast_samples(model, given, LATE).set_index("sample_key")
+            made = forecast(model, given)
             tables.append(made.assign(case=case, measured=truth[LATE]))
     table = pd.concat(tables)
     table["passed"] = table["measured"] >= table["target_mpa"]

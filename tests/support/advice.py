@@ -6,12 +6,16 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from stopewatch.advice.forecast.selection import ForecastBrief
+from stopewatch.advice.forecast.tables import forecast_tables
+from stopewatch.domain.settings import Settings
 from stopewatch.domain.settings.training import Training
 from stopewatch.modelling.tournament import hold_tournament
-from stopewatch.simulation.laws import Law
+from stopewatch.simulation.laws import OXIDES, Law
 from stopewatch.simulation.plant import simulate
 
 LAW = Law.draw(4)
+MIX = {"binder_pct": 6.0, "solids_pct": 75.0} | {name: mean for name, (mean, _) in OXIDES.items()}
 
 
 def fitted(tests, inputs, recipe="curve"):
@@ -49,3 +53,31 @@ def broken(table, ages=(7, 28), scatter=0.04, factor=1.0):
 def campaign(recipe="curve"):
     tests = broken(mixes(binder_pct=[4, 6, 8, 10], solids_pct=[72, 74, 76, 78]))
     return fitted(tests, ["binder_pct", "solids_pct", "age_days"], recipe)
+
+
+def sample(key, breaks, **cells):
+    """`breaks` maps an age to a strength, or to 'pending' or 'too_soft'."""
+    return pd.DataFrame(
+        {
+            **MIX,
+            **cells,
+            "sample_key": key,
+            "age_days": float(age),
+            "state": result if isinstance(result, str) else "measured",
+            "ucs_mpa": np.nan if isinstance(result, str) else result,
+        }
+        for age, result in breaks.items()
+    )
+
+
+def tables(model, *samples, site=None, verdicts=None, **asked):
+    values, settings = pd.concat(samples, ignore_index=True), Settings(site=site or {})
+    return forecast_tables(model, values, ForecastBrief(**asked), settings, verdicts)
+
+
+def forecast(model, *samples, **options):
+    return tables(model, *samples, **options)["samples"].set_index("sample_key")
+
+
+def expected_mpa(model, age_days):
+    return model.mean_mpa(pd.DataFrame([MIX]).assign(age_days=age_days))[0]

@@ -7,50 +7,57 @@ import hashlib
 import io
 import json
 from contextlib import ExitStack, suppress
+from datetime import date
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from stopewatch import warehouse
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record.states import LIVE, State
 from stopewatch.domain.site import Site
 from stopewatch.system.files import write_whole
 from stopewatch.system.locks import locked
-from stopewatch.warehouse import Db, Row, advice, alarms, files, models, results, runs
+from stopewatch.warehouse import Db, Row, alarms, files, models, results, runs
 
 if TYPE_CHECKING:
-    from stopewatch.advice.forecast import Forecast
+    from stopewatch.advice.forecast.tables import Forecast
 
 _AT_RISK_COLUMNS = [
     "pour_id", "stope", "sample_id", "sample_key", "samples", "cast_date", "due_date", "age_days",
     "target_mpa", "predicted_mpa", "lower_mpa", "upper_mpa", "p_target", "likely_date", "note",
+    "likely_note", "failed", "held",
 ]  # fmt: skip
 
 
 def forecast(
-    site: Site, age_days: float | None = None, target_mpa: float | None = None
+    site: Site,
+    age_days: float | None = None,
+    target_mpa: float | None = None,
+    *,
+    stope: str | None = None,
+    on: date | None = None,
 ) -> "Forecast":
-    """Forecast each sample not yet broken at that age; by default, the site's target age."""
-    from stopewatch.actions.ingest.results import as_declared, blended
+    """Forecast the fill that is still curing: at an age, on a date, or at each target's own age."""
+    from stopewatch.actions.ingest.results import load_values
     from stopewatch.actions.train import champion
-    from stopewatch.advice.forecast import Forecast, forecast_samples
+    from stopewatch.advice.forecast.selection import ForecastBrief
+    from stopewatch.advice.forecast.tables import Forecast, forecast_tables
 
-    settings, served = site.settings, champion.serving(site)
-    age_days = settings.site.target_age_days if age_days is None else age_days
-    with warehouse.reading(site.database) as db:
-        stored, analyses = (
-            advice.of_unbroken_samples(db, age_days),
-            results.accepted(db, "analysis"),
-        )
-    samples = forecast_samples(
-        served.model,
-        blended(as_declared(stored, settings), analyses),
-        age_days,
-        target_mpa=target_mpa,
-        usual_target_mpa=settings.site.target_mpa,
-        settings=settings.design,
-        combine=settings.validation.combine,
-    )
-    return Forecast(served.model_id, age_days, served.loss_fraction, served.note, samples)
+    brief = ForecastBrief(age_days, on, stope, target_mpa)
+    served = champion.serving(site)
+    values = load_values(site, tuple(set(State) - {State.ANALYSIS}), LIVE)
+    tables = forecast_tables(served.model, values, brief, site.settings, None, site.today())
+    age_days = site.settings.site.target_age_days if age_days is None else age_days
+    about = served.model_id, age_days, served.loss_fraction, served.note
+    return Forecast(*about, **tables, brief=brief)
+
+
+def stope_forecast(site: Site, name: str, on: date | None = None) -> "Forecast | None":
+    """Forecast one stope, for a page that can do without: None if there is no model to ask."""
+    try:
+        return forecast(site, stope=name, on=on)
+    except StopewatchError:
+        return None
 
 
 def refresh_forecast(site: Site) -> None:
@@ -62,19 +69,24 @@ def current_forecast(site: Site) -> "Forecast":
     """Return `forecast(site)`, from the stored copy if nothing behind it has changed."""
     import pandas as pd
 
-    from stopewatch.advice.forecast import Forecast
+    from stopewatch.advice.forecast.selection import ForecastBrief
+    from stopewatch.advice.forecast.tables import Forecast
 
     stored = _cached(site)
     if stored["problem"]:
         raise StopewatchError(stored["problem"])
-    samples = pd.read_json(io.StringIO(stored["samples"]), orient="table")
-    return Forecast(**stored["about"], samples=samples)
+    tables = {
+        name: pd.read_json(io.StringIO(table), orient="table")
+        for name, table in stored["tables"].items()
+    }
+    return Forecast(**stored["about"], **tables, brief=ForecastBrief())
 
 
 def pours_at_risk(site: Site) -> list[Row]:
-    """Return the pours that may miss their target, weakest first; none if there is no forecast.
+    """Return the curing pours that may miss their target or have, weakest first.
 
-    A sample that names no pour stands for its own. Dates are ISO text, and blanks are None.
+    A sample that names no pour stands for its own. Dates are ISO text, and blanks are None. There
+    are none if there is no forecast.
     """
     return list(_cached(site, allow_stale_during_ingest=True)["at_risk"])
 
@@ -125,21 +137,20 @@ def _is_ingesting(db: Db) -> bool:
 def _to_store(site: Site) -> dict[str, Any]:
     import pandas as pd
 
-    from stopewatch.advice.forecast import roll_up
+    from stopewatch.advice.forecast.tables import TABLES
 
     try:
         made = forecast(site)
     except StopewatchError as error:
         return {"problem": str(error), "at_risk": []}
-    # A sample that was broken later is no longer waiting for anything.
-    waiting = made.samples[~(made.samples["last_break_days"] > made.age_days)]
-    pours = roll_up(waiting.assign(pour=waiting["pour_id"].fillna(waiting["sample_key"])), ["pour"])
-    at_risk = pours.loc[pours["at_risk"].astype(bool), _AT_RISK_COLUMNS]
+    at_risk = made.at_risk.reindex(columns=_AT_RISK_COLUMNS)
     for name in ("cast_date", "due_date", "likely_date"):
         at_risk[name] = pd.to_datetime(at_risk[name]).dt.strftime("%Y-%m-%d")
     return {
         "problem": "",
-        "about": {name: value for name, value in vars(made).items() if name != "samples"},
-        "samples": made.samples.to_json(orient="table", index=False),
+        "about": made.about,
+        "tables": {
+            name: getattr(made, name).to_json(orient="table", index=False) for name in TABLES
+        },
         "at_risk": json.loads(at_risk.to_json(orient="records")),
     }

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.advice import checks
-from stopewatch.advice.ages import broken_at
 from stopewatch.advice.space import MixSpace
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.mix import PROPORTIONS
+from stopewatch.domain.record.breaks import takes
 from stopewatch.domain.vocabulary import title_of
 from stopewatch.modelling.explain import explain
 from stopewatch.modelling.model import StrengthModel
@@ -85,7 +85,7 @@ def nearest_tested(model: StrengthModel, row: pd.DataFrame) -> pd.DataFrame:
     table = by_mix[["sample_key", *inputs, "age_days"]].last()
     table = table.assign(ucs_mpa=by_mix["ucs_mpa"].mean(), tests=by_mix.size())
     # A result at the age in question says more than a slightly nearer mix that has none.
-    other_age = ~broken_at(table["age_days"], row["age_days"].iloc[0])
+    other_age = ~takes(row["age_days"].iloc[0], table["age_days"])
     return table.iloc[other_age.argsort(kind="stable")[:NEAREST_MIXES]].reset_index(drop=True)
 
 

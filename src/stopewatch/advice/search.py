@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from stopewatch.advice.ages import broken_at
+from stopewatch.advice.ages import usual_ages
 from stopewatch.advice.region import MixRegion, blends
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.model import StrengthModel
@@ -59,9 +59,9 @@ class AssuredStrength:
     @cached_property
     def _tested_ages(self) -> dict[float, float]:
         """Weights that interpolate between two tested ages; a tree model would jump instead."""
-        ages = self.model.held_out["age_days"]
-        before, after = ages[ages.between(0, self.age_days, "neither")], ages[ages > self.age_days]
-        if before.empty or after.empty or broken_at(ages, self.age_days).any():
+        ages = pd.Series(usual_ages(self.model.held_out))
+        before, after = ages[ages < self.age_days], ages[ages > self.age_days]
+        if before.empty or after.empty or (ages == self.age_days).any():
             return {self.age_days: 1}
         share = np.log(self.age_days / before.max()) / np.log(after.min() / before.max())
         return {before.max(): 1 - share, after.min(): share}

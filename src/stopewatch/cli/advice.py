@@ -1,6 +1,7 @@
 """Commands that answer the engineer's questions."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,15 @@ if TYPE_CHECKING:
     from stopewatch.advice.checks import Given
     from stopewatch.domain.settings.design import Limit
 
-AGE = click.option(
-    "--age", "age_days", type=float, metavar="DAYS", help="Default: site.target_age_days."
-)
 GIVEN = click.option(
     "--set", "typed", multiple=True, metavar="NAME=VALUE", help="Give an input. May be repeated."
 )
+
+
+def age(default: str = "site.target_age_days") -> Callable[[F], F]:
+    return click.option(
+        "--age", "age_days", type=float, metavar="DAYS", help=f"Default: {default}."
+    )
 
 
 def target(default: str) -> Callable[[F], F]:
@@ -47,32 +51,41 @@ def brief(function: F) -> F:
         metavar="NAME=LOW..HIGH",
         help="Limit part of the mix, as in solids_pct=72..77 or solids_pct=..77.",
     )
-    return AGE(target("site.target_mpa")(confidence(GIVEN(limit(price(function))))))
+    return age()(target("site.target_mpa")(confidence(GIVEN(limit(price(function))))))
 
 
 @command()
-@AGE
+@click.option("--stope", metavar="NAME", help="Only this stope. Default: all that are curing.")
+@click.option(
+    "--on",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="DATE",
+    help="Strength on this date, in place of at an age.",
+)
+@age("each sample's own target age")
 @target("each sample's own, or else site.target_mpa")
 @click.option("--out", type=FILE, metavar="CSV", help="Where to write a row for each sample.")
 def forecast(
-    folder: Path, age_days: float | None, target_mpa: float | None, out: Path | None
+    folder: Path,
+    stope: str | None,
+    on: datetime | None,
+    age_days: float | None,
+    target_mpa: float | None,
+    out: Path | None,
 ) -> Reply:
-    """Forecast the samples not yet broken at an age, from the champion and their early breaks."""
+    """Forecast the fill that is still curing, and the date by which it should reach its target."""
     from stopewatch.actions import advice
     from stopewatch.actions.ingest.results import write_table
-    from stopewatch.advice.forecast import LABEL
+    from stopewatch.advice.forecast.tables import LABEL
     from stopewatch.reports.advice.data import forecast_data
     from stopewatch.reports.advice.text import forecast_text
 
-    made = advice.forecast(open_site(folder), age_days, target_mpa)
-    samples, pours, stopes = made.samples, made.pours, made.stopes
+    day = on.date() if on else None
+    made = advice.forecast(open_site(folder), age_days, target_mpa, stope=stope, on=day)
     if out:
         write_table(made.table, out)
-    text = forecast_text(samples, pours, stopes, made.age_days)
-    return Reply(
-        _joined(text, made.note, LABEL, f"Written to {out}." if out else ""),
-        forecast_data(made) | {"out": out},
-    )
+    text = _joined(forecast_text(made), made.note, LABEL, f"Written to {out}." if out else "")
+    return Reply(text, forecast_data(made) | {"out": out})
 
 
 @command()
@@ -135,7 +148,7 @@ def trials(
 @command()
 @click.argument("file", type=FILE, required=False)
 @click.option("--row", type=click.IntRange(1), default=1, help="Which mix of FILE, from 1.")
-@AGE
+@age()
 @target("none")
 @GIVEN
 def explain(

@@ -9,19 +9,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def of_unbroken_samples(db: Db, age_days: float) -> "pd.DataFrame":
-    """Return every accepted value of the samples that have no break at exactly that age."""
-    found = db.execute(
-        """
-        SELECT value_id FROM current_values WHERE status = 'accepted'
-        QUALIFY count(*) FILTER (state != 'pending' AND age_days = ?)
-            OVER (PARTITION BY sample_key) = 0
-        """,
-        [age_days],
-    )
-    return results.by_id(db, [value_id for (value_id,) in found.fetchall()])
-
-
 def of_latest_samples(db: Db, count: int, count_per_target: int) -> "pd.DataFrame":
     """Return one accepted value of each sample that was cast last or, if undated, arrived last.
 

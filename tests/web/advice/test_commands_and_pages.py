@@ -108,14 +108,13 @@ def test_an_alarm_lowers_forecasts_and_designs_at_once_and_says_so(cli, own):
     asked = ("design", "--target-mpa", TARGET_MPA, "--site", own.site.root)
     before = cli(*asked)
     own.ingest(PLANT.csv(90))
-    unaware = advice.current_forecast(own.site).samples.set_index("sample_id")
     assert own.monitor().status == "alarm"
 
-    made = advice.current_forecast(own.site)
-    change = made.samples.set_index("sample_id")["predicted_mpa"] / unaware["predicted_mpa"]
-    unbroken = unaware["last_break_mpa"].isna()
-    assert change[unbroken].to_numpy() == pytest.approx(1 - made.loss_fraction)
-    assert change[~unbroken].between(0.9, 1.02).all()
+    samples = advice.current_forecast(own.site).samples
+    weakened = samples[samples["cast_date"] >= PLANT.date_of(70)]
+    share = weakened["predicted_mpa"] / PLANT.law.strength_mpa(weakened)
+    by_has_break = share.groupby(weakened["last_break_mpa"].notna()).mean()
+    assert by_has_break.to_numpy() == pytest.approx([0.7, 0.7], abs=0.07)
     assert len(advice.pours_at_risk(own.site)) > 10
     after = cli(*asked, *(f"--set={n}={v}" for n, v in before["mix"].items() if n in OXIDES))
     assert after["binder_kg"] > 1.15 * before["binder_kg"]

@@ -7,15 +7,15 @@ import pandas as pd
 
 from stopewatch.advice.costs import Batch
 from stopewatch.advice.design import Designed
-from stopewatch.advice.forecast import LABEL, Forecast
+from stopewatch.advice.forecast.tables import LABEL, TABLES, Forecast
 from stopewatch.reports.advice.wording import records
 
 _FIGURES = ("predicted_mpa", "lower_mpa", "upper_mpa", "p_target", "binder_kg", "cost", "co2_kg")
 
 
 def forecast_data(made: Forecast) -> dict[str, Any]:
-    tables = {name: records(getattr(made, name)) for name in ("samples", "pours", "stopes")}
-    return vars(made) | tables | {"label": LABEL}
+    tables = {name: records(getattr(made, name)) for name in TABLES}
+    return made.about | {"stope": made.brief.stope, "on": made.brief.on} | tables | {"label": LABEL}
 
 
 def design_data(

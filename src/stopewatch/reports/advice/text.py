@@ -1,12 +1,17 @@
 """Advice as plain text, for a terminal."""
 
+from typing import Any
+
 import pandas as pd
 
 from stopewatch.advice.breakdown import Breakdown
 from stopewatch.advice.costs import Batch
 from stopewatch.advice.design import Designed
+from stopewatch.advice.forecast.tables import Forecast
+from stopewatch.domain.record.states import Origin
 from stopewatch.domain.settings import Settings
 from stopewatch.reports.advice.wording import (
+    asked,
     batch_rows,
     binder_types_table,
     bound_text,
@@ -25,35 +30,39 @@ from stopewatch.reports.page import number
 MOST_ROWS = 10
 
 
-def forecast_text(
-    samples: pd.DataFrame, pours: pd.DataFrame, stopes: pd.DataFrame, age_days: float
-) -> str:
-    if samples.empty:
-        return f"Every sample has been broken at {age_days:g} days, so there is none to forecast."
-    parts = [
-        f"Samples not yet broken at {age_days:g} days: {len(samples):,}. "
-        f"At risk: {samples['at_risk'].sum():,}."
-    ]
+def forecast_text(made: Forecast) -> str:
+    samples = made.samples
+    if samples.empty and made.stopes.empty:
+        return "No sample is still waiting for that break, so there is none to forecast."
+    at_risk = samples["at_risk"].astype(bool) & samples["origin"].eq(Origin.PLANT)
+    parts = [f"Forecast {asked(made)}. Samples: {len(samples):,}. At risk: {at_risk.sum():,}."]
     if untargeted := samples["target_mpa"].isna().sum():
         parts[0] += f" With no target, so not judged: {untargeted:,}; give --target-mpa."
     for title, table, names in (
-        ("Stopes", stopes, ["stope"]),
-        ("Pours", pours, ["pour_id", "stope"]),
+        ("Stopes", made.stopes, ["stope"]),
+        ("Pours", made.pours, ["pour_id", "stope"]),
         ("Samples", samples, ["sample_id"]),
     ):
         if len(table):
             shown = table.head(MOST_ROWS)
+            rows = records(shown)
             columns = {
                 **{name: shown[name].map(cell) for name in names},
                 "MPa (90% interval)": shown.apply(interval, axis=1),
                 "target": shown["target_mpa"].map(number),
-                "chance": shown["p_target"].map(chance),
-                "likely by": [likely_by(row) for row in records(shown)],
-                "": shown["at_risk"].map({True: "AT RISK ", False: ""}) + shown["note"],
+                "day": shown["age_days"],
+                "chance": ["failed" if row["failed"] else chance(row["p_target"]) for row in rows],
+                "likely by": [likely_by(row) for row in rows],
+                "": [_remarks(row) for row in rows],
             }
             heading = f"{title}, weakest first ({len(shown)} of {len(table):,}):"
             parts.append(_table(heading, pd.DataFrame(columns)))
     return "\n\n".join(parts)
+
+
+def _remarks(row: dict[str, Any]) -> str:
+    risk = "AT RISK" if row["at_risk"] and not row["failed"] else ""
+    return " ".join(filter(None, [risk, row["note"], row["likely_note"]]))
 
 
 def design_text(

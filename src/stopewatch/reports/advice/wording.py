@@ -10,6 +10,7 @@ import pandas as pd
 
 from stopewatch.advice.costs import Batch, basis
 from stopewatch.advice.design import Bound, Designed, Mix
+from stopewatch.advice.forecast.tables import Forecast
 from stopewatch.advice.practice import BINDER_TYPE
 from stopewatch.advice.savings import DoseChange
 from stopewatch.domain.record.cells import shown
@@ -153,6 +154,16 @@ def _mix_column(settings: Settings, made: Designed, mix: Mix) -> dict[str, str]:
 def interval(row: Mapping[str, Any]) -> str:
     lower, upper = number(row["lower_mpa"]), number(row["upper_mpa"])
     return f"{number(row['predicted_mpa'])} ({lower} to {upper})"
+
+
+def asked(made: Forecast) -> str:
+    """Say what a forecast is of, to follow the word "Forecast"."""
+    brief = made.brief
+    when = "at each target's age" if brief.age_days is None else f"at {brief.age_days:g} days"
+    if brief.on:
+        when = f"on {day(brief.on)}"
+    stope = "" if brief.stope is None else f"for stope {brief.stope} "
+    return stope + when + (f", against {brief.target_mpa:g} MPa" if brief.target_mpa else "")
 
 
 def likely_by(row: Mapping[str, Any]) -> str:

@@ -12,9 +12,10 @@ from stopewatch.actions.advice_mixes import Adviser, Trials
 from stopewatch.advice import checks
 from stopewatch.advice.costs import masses_kg
 from stopewatch.advice.design import SOLIDS, Brief
-from stopewatch.advice.forecast import LABEL
+from stopewatch.advice.forecast.tables import LABEL
 from stopewatch.advice.trials import USUAL_TRIALS
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record.states import Origin
 from stopewatch.domain.settings.design import HIGHEST_CONFIDENCE, LOWEST_CONFIDENCE
 from stopewatch.reports.advice import figures, wording
 from stopewatch.reports.figures import embedded
@@ -31,23 +32,25 @@ GROUPINGS = {"pours": "pour_id", "stopes": "stope", "samples": "sample_id"}
 def forecast(visit: Viewer) -> Response:
     form, made, missing = visit.form, None, ""
     age_days, target_mpa = form.number("age_days"), form.number("target_mpa")
-    if age_days in (None, visit.site.settings.site.target_age_days) and target_mpa is None:
+    stope, on = form.text("stope") or None, form.day("on")
+    if (age_days, target_mpa, stope, on) == (None,) * 4:
         try:
             made = advice.current_forecast(visit.site) if form.ok else None
         except StopewatchError as error:
             missing = str(error)
     elif form.ok:
         with form.refusals():
-            made = advice.forecast(visit.site, age_days, target_mpa)
+            made = advice.forecast(visit.site, age_days, target_mpa, stope=stope, on=on)
     if not made:
         return _page(visit, "forecast", made=None, missing=missing)
     if form.text("download"):
         return download(xlsx_bytes(made.table), "forecast.xlsx")
 
-    offered = {by: by.title() for by, name in GROUPINGS.items() if made.samples[name].count()}
-    # Pours come first only where no sample would be missed by them.
-    usual = "pours" if made.samples["pour_id"].notna().all() else "samples"
-    by = form.text("by") if form.text("by") in offered else usual
+    offered = [by for by in GROUPINGS if len(getattr(made, by))]
+    # Pours come first only where none of the plant's curing samples would be missed by them.
+    is_plant = made.samples["origin"].eq(Origin.PLANT) & made.samples["curing"].astype(bool)
+    usual = "pours" if made.samples.loc[is_plant, "pour_id"].notna().all() else "samples"
+    by = next((by for by in (form.text("by"), usual, *offered) if by in offered), usual)
     table: pd.DataFrame = getattr(made, by)
     charted = table.dropna(subset=["p_target"]).head(CHARTED)
     figure = figures.margins_figure(charted, charted[GROUPINGS[by]]) if len(charted) else None

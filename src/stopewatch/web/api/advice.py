@@ -1,6 +1,7 @@
 """Forecasts, designs and next trials for a program: the same answers as the commands' JSON."""
 
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -47,10 +48,15 @@ class TrialsQuestion(MixQuestion):
 
 @router.get("/forecast")
 def forecast(
-    client: Caller, age_days: float | None = None, target_mpa: float | None = None
+    client: Caller,
+    stope: str | None = None,
+    on: date | None = None,
+    age_days: float | None = None,
+    target_mpa: float | None = None,
 ) -> Response:
-    """Forecast the fill that is still curing: by sample, pour and stope."""
-    return _json(forecast_data(advice.forecast(client.site, age_days, target_mpa)))
+    """Forecast the fill that is still curing: at each target's age, at one age or on a date."""
+    made = advice.forecast(client.site, age_days, target_mpa, stope=stope, on=on)
+    return _json(forecast_data(made))
 
 
 @router.post("/design")

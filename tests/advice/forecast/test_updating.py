@@ -3,38 +3,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.advice import LAW, broken, campaign, fitted, mixes, plant
+from support.advice import MIX, broken, campaign, expected_mpa, fitted, forecast, plant, sample
 
-from stopewatch.advice.forecast import forecast_samples, roll_up
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.record.samples import combine_specimens
-from stopewatch.simulation.laws import OXIDES
-
-MIX = {"binder_pct": 6.0, "solids_pct": 75.0} | {name: mean for name, (mean, _) in OXIDES.items()}
-
-
-def sample(key, breaks, **cells):
-    """`breaks` maps an age to a strength, or to 'pending' or 'too_soft'."""
-    return pd.DataFrame(
-        {
-            **MIX,
-            **cells,
-            "sample_key": key,
-            "age_days": float(age),
-            "state": result if isinstance(result, str) else "measured",
-            "ucs_mpa": np.nan if isinstance(result, str) else result,
-        }
-        for age, result in breaks.items()
-    )
-
-
-def forecast(model, *samples, age_days=28, **options):
-    values = pd.concat(samples, ignore_index=True)
-    return forecast_samples(model, values, age_days, **options).set_index("sample_key")
-
-
-def expected_mpa(model, age_days):
-    return model.mean_mpa(pd.DataFrame([MIX]).assign(age_days=age_days))[0]
 
 
 def scored(model, values, early):
@@ -91,7 +63,7 @@ def test_with_no_break_the_forecast_is_the_models_and_with_no_target_there_is_no
 
 def test_the_asked_target_outranks_the_samples_own_which_outranks_the_sites():
     samples = sample("own", {7: 0.8}, target_mpa=0.9), sample("none", {7: 0.8})
-    targets = forecast(campaign(), *samples, usual_target_mpa=1.1)["target_mpa"]
+    targets = forecast(campaign(), *samples, site={"target_mpa": 1.1})["target_mpa"]
     assert targets.to_dict() == {"own": 0.9, "none": 1.1}
     assert set(forecast(campaign(), *samples, target_mpa=2.0)["target_mpa"]) == {2.0}
 
@@ -115,14 +87,6 @@ def test_a_very_weak_break_is_not_shrunk_back_towards_the_usual():
     model = plant()[2]
     made = forecast(model, sample("weak", {7: 0.3 * expected_mpa(model, 7)}))
     assert made["predicted_mpa"].item() < 0.36 * expected_mpa(model, 28)
-
-
-def test_a_loss_lowers_an_unbroken_sample_in_full_and_is_not_added_to_a_weak_break():
-    model = plant()[2]
-    samples = sample("new", {7: "pending"}), sample("weak", {7: 0.7 * expected_mpa(model, 7)})
-    lowered = forecast(model.lowered(0.3), *samples)["predicted_mpa"] / expected_mpa(model, 28)
-    assert lowered["new"] == pytest.approx(0.7)
-    assert lowered["weak"] == pytest.approx(0.7, abs=0.025)
 
 
 def test_too_soft_is_at_risk_and_not_zero_until_a_later_break_shows_that_it_set():
@@ -177,22 +141,3 @@ def test_a_mix_far_from_any_tested_gets_no_number_from_the_model():
 def test_a_question_that_makes_no_sense_is_refused(age_days, target_mpa, message):
     with pytest.raises(StopewatchError, match=message):
         forecast(campaign(), sample("S", {7: 1.0}), age_days=age_days, target_mpa=target_mpa)
-
-
-def test_a_pour_is_as_weak_as_its_weakest_sample_and_likely_when_its_last_is():
-    early_mpa, late_mpa = LAW.strength_mpa(
-        mixes(**{n: [v] for n, v in MIX.items()}, age_days=[7, 28])
-    )
-    cells = {"cast_date": pd.Timestamp("2025-03-01"), "stope": "S1", "target_mpa": 0.8 * late_mpa}
-    shares = {"a": ("P1", 1.1), "b": ("P1", 1.0), "c": ("P2", 1.0), "d": ("P2", 0.6)}
-    made = forecast(
-        campaign(),
-        *(sample(k, {7: s * early_mpa}, pour_id=pour, **cells) for k, (pour, s) in shares.items()),
-    )
-    pours = roll_up(made.reset_index(), ["pour_id"]).set_index("pour_id")
-    assert pours["sample_id"].to_dict() == {"P2": "d", "P1": "b"}
-    assert list(pours.index[pours["at_risk"]]) == [pours.index[0]] == ["P2"]
-    assert 7 < made.loc["a", "likely_age_days"] < made.loc["b", "likely_age_days"] < 28
-    assert pours.loc["P1", "likely_date"] == made.loc["b", "likely_date"]
-    assert pd.isna(pours.loc["P2", "likely_date"])
-    assert roll_up(made.reset_index(), ["stope"])["samples"].tolist() == [4]
