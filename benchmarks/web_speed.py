@@ -5,6 +5,7 @@ and every request goes over loopback to a server that this script starts.
 """
 
 import argparse
+import re
 import secrets
 import shutil
 import socket
@@ -88,8 +89,13 @@ class Person:
 
     def enter(self):
         """Return the seconds until the result is acknowledged, and until its page has come."""
+        fields = self.fields | {"entry_key": secrets.token_hex()}
         started = time.perf_counter()
-        saved = self.client.post(self.form, data=self.fields | {"entry_key": secrets.token_hex()})
+        while (saved := self.client.post(self.form, data=fields)).status_code == 409:
+            # The form asks about a further specimen. The Save that follows is the one timed.
+            answer = re.search(r'name="answer" value="([^"]*)"', saved.text)[1]
+            fields |= hidden_fields(saved) | {"answer": answer}
+            started = time.perf_counter()
         acknowledged = time.perf_counter() - started
         assert "Expected of sound fill" in self.get(saved.headers["location"]).text
         return acknowledged, time.perf_counter() - started

@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 
+from stopewatch.domain.record import typed_rows
 from stopewatch.domain.search import NAMED, ResultFilter
 from stopewatch.warehouse.storage.connection import Db
 from stopewatch.warehouse.storage.rows import Row, fetch, fetch_one, scalar
@@ -14,9 +15,7 @@ SHOWN = {
     "rejected": "status = 'rejected'",
 }
 _NAMES = "concat_ws(chr(31), sample_key, sample_id, specimen_id, pour_id, stope, binder_lot)"
-_DUE_ON = "coalesce(test_date, cast_date + round(age_days)::INTEGER)"
-_LISTED = """value_id, state, status, query, sample_key, sample_id, specimen_id, pour_id, stope,
-    binder_lot, cast_date, test_date, age_days, ucs_mpa, target_mpa"""
+_DUE = "breaks WHERE state = 'due'"
 
 
 def _where(search: ResultFilter) -> tuple[str, list[object]]:
@@ -24,7 +23,7 @@ def _where(search: ResultFilter) -> tuple[str, list[object]]:
         f"contains(lower({_NAMES}), lower(?))": search.text or None,
         "cast_date >= ?": search.cast_from,
         "cast_date <= ?": search.cast_to,
-        "age_days = ?": search.age_days,
+        "? IN (age_days, planned_age_days)": search.age_days,
         **{f"lower({name}) = lower(?)": search.names.get(name) for name in NAMED},
     }
     given = {test: value for test, value in tests.items() if value is not None}
@@ -59,63 +58,56 @@ def matching_ids(db: Db, search: ResultFilter) -> list[int]:
 def due(db: Db, until: date, *, limit: int, offset: int) -> list[Row]:
     """Return the breaks due by a date, latest first, and then those with no date."""
     sql = f"""
-        SELECT {_LISTED}, {_DUE_ON} AS due_on FROM current_values
-        WHERE {SHOWN["pending"]} AND (due_on <= ? OR due_on IS NULL)
-        QUALIFY value_id = min(value_id) OVER (PARTITION BY sample_key, age_days)
+        SELECT sample_key, sample_id, origin, cast_date, pour_id, stope, due_on,
+            planned_age_days AS age_days
+        FROM samples JOIN (FROM {_DUE}) USING (sample_key) WHERE due_on <= ? OR due_on IS NULL
         ORDER BY due_on DESC NULLS LAST, sample_key, age_days LIMIT ? OFFSET ?
     """
     return fetch(db, sql, [until, limit, offset])
 
 
 def due_before(db: Db, day: date) -> list[int]:
-    sql = f"SELECT value_id FROM current_values WHERE {SHOWN['pending']} AND {_DUE_ON} < ?"
+    """Return the planned specimens of the breaks that were due before a date."""
+    sql = f"""
+        SELECT value_id FROM current_values
+        SEMI JOIN (FROM {_DUE} AND due_on < ?) USING (sample_key, planned_age_days)
+        WHERE state = 'pending' AND status != 'rejected' ORDER BY value_id
+    """
     return [row["value_id"] for row in fetch(db, sql, [day])]
 
 
 def upcoming(db: Db, after: date, *, days: int) -> list[Row]:
     """Return how many breaks fall due on each of the next days."""
     sql = f"""
-        SELECT {_DUE_ON} AS due_on, count(DISTINCT (sample_key, age_days)) AS breaks
-        FROM current_values WHERE {SHOWN["pending"]} AND due_on - $1 BETWEEN 1 AND $2
+        SELECT due_on, count(*) AS breaks FROM {_DUE} AND due_on - $1 BETWEEN 1 AND $2
         GROUP BY due_on ORDER BY due_on
     """
     return fetch(db, sql, [after, days])
 
 
 def due_counts(db: Db, today: date) -> Row:
-    sql = f"""
-        SELECT count(*) FILTER (due_on < $1) AS overdue, count(*) FILTER (due_on = $1) AS today
-        FROM (
-            SELECT DISTINCT sample_key, age_days, {_DUE_ON} AS due_on
-            FROM current_values WHERE {SHOWN["pending"]}
-        )
-    """
-    return fetch(db, sql, [today])[0]
+    counts = "count(*) FILTER (due_on < $1) AS overdue, count(*) FILTER (due_on = $1) AS today"
+    return fetch(db, f"SELECT {counts} FROM {_DUE}", [today])[0]
+
+
+def usual_ages(db: Db) -> list[float]:
+    """Return the ages at which several samples have been or will be broken."""
+    sql = "SELECT planned_age_days FROM breaks GROUP BY planned_age_days HAVING count(*) >= 3"
+    return [age for (age,) in db.execute(sql).fetchall()]
 
 
 def sample(db: Db, sample_key: str) -> list[Row]:
-    sql = "FROM current_values WHERE sample_key = ? ORDER BY age_days, value_id"
+    sql = "FROM current_values WHERE sample_key = ? ORDER BY planned_age_days, age_days, value_id"
     return fetch(db, sql, [sample_key])
 
 
-def samples_named(db: Db, name: str) -> list[Row]:
-    """Return the samples with this id, newest first: labs restart their numbering."""
+def latest_samples(db: Db, today: date, count: int) -> list[Row]:
+    """Return the cells of the samples that were cast last, the plant's own first."""
     sql = """
-        SELECT sample_key, any_value(sample_id) AS sample_id, max(cast_date) AS cast_date
-        FROM current_values
-        WHERE status != 'rejected' AND (lower(sample_id) = lower($1) OR sample_key = $1)
-        GROUP BY sample_key ORDER BY cast_date DESC LIMIT 20
+        FROM samples WHERE cast_date <= ? OR cast_date IS NULL
+        ORDER BY origin != 'plant', cast_date DESC NULLS LAST, rowid DESC LIMIT ?
     """
-    return fetch(db, sql, [name])
-
-
-def newest_value(db: Db) -> Row | None:
-    """Return a value of the sample that was cast last."""
-    sql = """
-        SELECT value_id FROM current_values WHERE status = 'accepted'
-        ORDER BY cast_date DESC NULLS LAST, value_id DESC LIMIT 1
-    """
-    return next(iter(_with_ids(db, "records", [row["value_id"] for row in fetch(db, sql)])), None)
+    return [row | row["attributes"] for row in fetch(db, sql, [today, count])]
 
 
 def value(db: Db, value_id: int) -> Row | None:
@@ -169,6 +161,21 @@ def waiting_since(db: Db, moment_utc: datetime) -> int:
 
 def file_with_key(db: Db, request_key: str) -> Row | None:
     return fetch_one(db, "SELECT file_id, sha256 FROM files WHERE request_key = ?", [request_key])
+
+
+def unchecked_entries(db: Db) -> list[Row]:
+    sql = "SELECT file_id, sha256 FROM files WHERE state = 'pending' AND ends_with(name, ?)"
+    return fetch(db, sql, [typed_rows.SUFFIX])
+
+
+def entry_like(db: Db, key_prefix: str, sha256: str) -> int | None:
+    """Return the latest entry from that showing of a form, or with that very content."""
+    sql = """
+        SELECT max(file_id) FROM files
+        WHERE state != 'refused' AND (starts_with(request_key, ?) OR sha256 = ?)
+    """
+    file_id: int | None = scalar(db, sql, [key_prefix, sha256])
+    return file_id
 
 
 def values_from(db: Db, file_id: int) -> list[int]:

@@ -14,6 +14,7 @@ from stopewatch import warehouse
 from stopewatch.actions.ingest import entry, intake, results
 from stopewatch.actions.train import champion
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record import typed_rows
 from stopewatch.domain.record.samples import combine_specimens
 from stopewatch.domain.site import Site
 from stopewatch.warehouse import files, search
@@ -49,11 +50,11 @@ def test_a_registered_sample_falls_due_and_its_late_break_clears_it(new_site):
     lab.run_ingest()
     assert "2 days overdue S/1 é 7" in text_of(lab.get("/lab"))
     assert "1 break is overdue" in text_of(lab.get("/"))
-    assert "already registered" in text_of(lab.send_form("/lab/register", **sample))
+    assert "is already in" in text_of(lab.send_form("/lab/register", **sample))
 
     form = str(lab.get("/lab/breaks", params={"name": "s/1 é"}).url)
     lab.send_form(form, test_date=days_ago(lab, 0), who="Lee", **{"ucs_mpa-1": "0,61"})
-    assert "1 still being checked" in text_of(lab.get("/lab"))
+    assert "saved, being checked" in text_of(lab.get("/lab"))
     assert stored(lab) == [0.61]
     [value] = results.load_values(lab.site).to_dict("records")
     assert (value["sample_id"], value["age_days"], value["binder_pct"]) == ("S/1 é", 9, 5)
@@ -79,7 +80,7 @@ def test_an_entry_that_could_not_be_stored_says_so_and_keeps_what_was_typed(new_
     assert not lab.woken and not intake.pending_files(lab.site)
 
 
-def test_a_double_submit_stores_once_but_a_second_equal_specimen_is_kept(new_site):
+def test_a_double_submit_stores_once_but_two_equal_specimens_are_both_kept(new_site):
     lab = Browser(new_site())
     data = lab.hidden(NEW) | a_break(lab)
     with ThreadPoolExecutor(4) as clicks:
@@ -87,37 +88,29 @@ def test_a_double_submit_stores_once_but_a_second_equal_specimen_is_kept(new_sit
     assert {answer.url.path for answer in answers} == {"/entries/1"}
     assert stored(lab) == [1.25]
 
-    lab.send_form(NEW, **a_break(lab, **{"ucs_mpa-2": "1.25"}))
+    lab.send_form(NEW, **a_break(lab, sample_id="S2", **{"ucs_mpa-2": "1.25"}))
     assert stored(lab) == [1.25] * 3
-
-
-def test_going_back_and_changing_a_saved_form_warns_before_it_adds(new_site):
-    lab = Browser(new_site())
-    data = lab.hidden(NEW) | a_break(lab)
-    lab.post(NEW, data=data)
-    warned = lab.post(NEW, data=data | {"ucs_mpa-1": "1.52"})
-    assert "already saved" in warned.text and data["entry_key"] not in warned.text
-    assert stored(lab) == [1.25]
 
 
 def test_people_entering_at_once_each_get_their_own_entry(new_site):
     site = Site.open(new_site())
 
     def enter(number):
-        return entry.submit(site, b"%d" % number, key=str(number), who="Lee", channel="form")
+        rows = [{"ucs_mpa": number}]
+        return entry.submit(site, rows, key=str(number), who="Lee", channel="form")
 
     with ThreadPoolExecutor(10) as people:
         receipts = list(people.map(enter, range(40)))
     with warehouse.reading(site.database) as db:
         kept = [blobs.get(db, files.get(db, each.file_id)["sha256"]) for each in receipts]
-    assert kept == [b"%d" % number for number in range(40)]
+    assert kept == [typed_rows.encode([{"ucs_mpa": number}]) for number in range(40)]
 
 
 @pytest.mark.parametrize(
     ("name", "typed", "says"),
     [
         ("ucs_mpa-1", "850", "cannot be over 200 MPa"),
-        ("ucs_mpa-1", "1,250", "1.250 or 1250"),
+        ("ucs_mpa-1", "1,250", "1.25 or 1250"),
         ("ucs_mpa-1", "nan", "Type a number"),
         ("ucs_mpa-1", "", "at least one result"),
         ("solids_pct", "0.74", "cannot be under 20 %"),
@@ -155,11 +148,12 @@ def test_the_way_that_a_sites_files_are_read_does_not_change_what_was_typed(new_
     assert (value["sample_id"], value["solids_pct"], value["age_days"]) == ("=007", 74.125, 28)
 
 
-def test_any_sample_id_is_stored_as_typed_or_refused_on_the_form(new_site):
+def test_any_sample_id_is_stored_as_typed(new_site):
     lab = Browser(new_site())
     ids = ["007", "1-2", "Total", "NA", "1e5", 'a,"b"; c']
-    saved = [i for i in ids if lab.send_form(NEW, **a_break(lab, sample_id=i)).status_code == 200]
-    assert len(saved) >= 4 and stored(lab, "sample_id") == saved
+    for sample_id in ids:
+        lab.send_form(NEW, **a_break(lab, sample_id=sample_id))
+    assert stored(lab, "sample_id") == ids
 
 
 def test_an_undated_site_asks_for_its_own_columns_and_joins_a_later_break(new_site):
@@ -200,7 +194,7 @@ def test_after_saving_measured_stands_against_the_same_expectation_before_and_af
         "sample_key == @key and age_days == 28"
     )
     expected_mpa = champion.current(plant.site)[1].predict(tests)["predicted_mpa"].item()
-    for page, state in [(saved, "being checked"), (plant.get(saved.url), "2 accepted")]:
+    for page, state in [(saved, "Saved."), (plant.get(saved.url), "2 accepted")]:
         text = text_of(page)
         assert state in text and "lower than expected" in text and "Measured 0.150 MPa" in text
         assert f"Expected of sound fill {expected_mpa:#.3g} MPa" in text

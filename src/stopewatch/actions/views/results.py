@@ -9,10 +9,11 @@ from stopewatch import warehouse
 from stopewatch.actions.ingest import results
 from stopewatch.actions.train import champion
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record.entities import Sample
 from stopewatch.domain.row import Row
 from stopewatch.domain.search import ResultFilter
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import search
+from stopewatch.warehouse import record, search
 
 CURVE_POINTS = 40
 
@@ -22,6 +23,12 @@ class ScoredValues:
     values: list[Row]
     # By value id: what the champion of the day expected, before it had seen the result.
     scored: dict[int, Row]
+
+
+@dataclass(frozen=True)
+class SampleValues(ScoredValues):
+    # None once QA has rejected all that it had.
+    sample: Sample | None
 
     @property
     def record(self) -> Row | None:
@@ -52,10 +59,11 @@ def matching_table(site: Site, wanted: ResultFilter) -> pd.DataFrame:
     return results.export_table(site, value_ids)
 
 
-def sample(site: Site, key: str) -> ScoredValues:
+def sample(site: Site, key: str) -> SampleValues:
     with warehouse.reading(site.database) as db:
         rows = search.sample(db, key)
-        return ScoredValues(rows, search.predictions(db, [row["value_id"] for row in rows]))
+        scored = search.predictions(db, [row["value_id"] for row in rows])
+        return SampleValues(rows, scored, next(iter(record.samples(db, [key])), None))
 
 
 def expected_curve(

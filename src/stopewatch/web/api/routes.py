@@ -6,19 +6,19 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from stopewatch import sheets
-from stopewatch.actions.ingest import entry
+from stopewatch.actions.ingest import entry, posted
 from stopewatch.actions.operate import accounts
 from stopewatch.actions.operate.status import status
 from stopewatch.actions.train import champion
-from stopewatch.actions.views import results
+from stopewatch.actions.views import entries, results
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record import typed_rows
 from stopewatch.domain.row import Row
 from stopewatch.domain.search import NAMED, SHOWN
 from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.web.api import schemas
-from stopewatch.web.api.schemas import MAX_ROWS, Cells, Mixes, Results, errors
+from stopewatch.web.api.schemas import MAX_ROWS, Mixes, Results, errors
 from stopewatch.web.forms import Form
 from stopewatch.web.lab.results import read_search
 from stopewatch.web.server import Server
@@ -98,15 +98,13 @@ def post_results(
     if not accounts.allows(client.role, "lab"):
         raise HTTPException(403, "This token may only read. Ask QA for one that may post.")
     site = client.site
-    content = entry.checked_file(site, _known(site, body.results))
+    rows = posted.results(body.results, site.settings)
     # A system whose token has been replaced retries under the new one's name.
     names = [client.name, *(token["name"] for token in accounts.directory(site).tokens)]
     key, *other_keys = (f"api:{name!r}:{idempotency_key}" for name in dict.fromkeys(names))
     who = f"{client.name} (API)"
     try:
-        receipt = entry.submit(
-            site, content, key=key, who=who, channel="api", other_keys=other_keys
-        )
+        receipt = entry.submit(site, rows, key=key, who=who, channel="api", other_keys=other_keys)
     except entry.KeyReused as reused:
         raise HTTPException(409, f"{reused} Send new results under a new key.") from None
     except StopewatchError as error:
@@ -119,7 +117,7 @@ def post_results(
 @router.get("/entries/{entry_id}", response_model=schemas.EntryOut, responses=errors(404))
 def get_entry(client: Caller, entry_id: RecordId) -> Row:
     """What became of an entry, and its tests against what was expected."""
-    outcome = entry.outcome(client.site, entry_id)
+    outcome = entries.outcome(client.site, entry_id)
     if outcome is None:
         raise HTTPException(404, f"There is no entry {entry_id}.")
     findings = [row | _place(row, outcome.is_typed) for row in outcome.findings]
@@ -162,18 +160,14 @@ def get_results(
 def predictions(client: Caller, body: Mixes) -> Row:
     """Each mix's expected strength, with a 90% interval for one future test."""
     site = client.site
-    mixes = sheets.read_mixes(
-        entry.as_file(_known(site, body.mixes)), "This request", site.settings
-    )
-    if len(mixes.frame) != len(body.mixes):
-        raise StopewatchError("One of the mixes is empty. Give each its inputs.")
+    mixes = posted.mixes(body.mixes, site.settings)
     served = champion.serving(site)
     return {
         "model_id": served.model_id,
         "loss_fraction": served.loss_fraction,
         "note": served.note,
         "simulated": site.settings.site.simulated,
-        "predictions": entry.records(champion.predict(site, mixes.frame, served)),
+        "predictions": entries.records(champion.predict(site, mixes, served)),
     }
 
 
@@ -181,20 +175,9 @@ def _place(finding: Row, is_typed: bool) -> Row:
     row, sheet = finding["source_row"], finding["source_sheet"] or None
     if is_typed:
         return {
-            "index": row - entry.FIRST_ROW,
+            "index": row - typed_rows.FIRST_ROW,
             "sheet": None,
             "row": None,
             "column": finding["header"],
         }
     return {"index": None, "sheet": sheet, "row": row, "column": finding["header"]}
-
-
-def _known(site: Site, rows: list[Cells]) -> list[Cells]:
-    """A program's unknown key is a mistake, which must not be kept silently as a remark."""
-    unknown = {name for row in rows for name in row} - {*FIELDS, *site.settings.fields}
-    if unknown:
-        raise StopewatchError(
-            f"{', '.join(map(repr, sorted(unknown)[:10]))} is not a column. "
-            f"GET {router.prefix}/columns lists this site's."
-        )
-    return rows

@@ -1,144 +1,155 @@
-"""The lab's day: what is due, registering a sample, and entering its breaks."""
+"""The lab's forms: registering a sample, and entering its breaks."""
 
 import secrets
 
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from stopewatch.actions.ingest import entry, review
-from stopewatch.actions.views import lab, results
+from stopewatch.actions.ingest import entry
+from stopewatch.actions.views import lab
+from stopewatch.domain.bench import questions
+from stopewatch.domain.bench import samples as bench
+from stopewatch.domain.bench.questions import BenchQuestion
+from stopewatch.domain.record.states import State
 from stopewatch.domain.row import Row
+from stopewatch.web.forms import Form
 from stopewatch.web.lab import specimens
 from stopewatch.web.lab.specimens import Columns
-from stopewatch.web.visit import QA, Lab, Viewer, Visit, found
+from stopewatch.web.rendering import digest
+from stopewatch.web.visit import Lab, Visit, found
 
 router = APIRouter()
-
-OFFERED = 12
-
-
-@router.get("/lab")
-def due(visit: Viewer) -> Response:
-    return visit.page("lab_due.html", **vars(lab.due_list(visit.site, "", **visit.paging)))
-
-
-@router.post("/lab")
-def cancel_overdue(visit: QA) -> Response:
-    form, record = visit.form, visit.on_record()
-    before = form.day("before", required=True)
-    if before and before > visit.site.today():
-        form.errors["before"] = "This is in the future."
-    with visit.deciding(lambda: lab.due_list(visit.site, "", limit=0).counts):
-        if before and form.ok:
-            review.cancel_due_before(visit.site, before, **record)
-            visit.server.wake()
-            return visit.redirect("/lab", f"The breaks due before {before} are cancelled.")
-    return due(visit)
 
 
 @router.api_route("/lab/register", methods=["GET", "POST"])
 def register(visit: Lab) -> Response:
     site, form = visit.site, visit.form
-    known = lab.new_sample(site, form.text("sample_id"), _key(visit) if visit.posted else "")
-    last = specimens.sample_cells(site, known.newest) if known.newest else {}
-    columns = Columns.of(site, last=last)
+    known = lab.form_context(site, _key(visit), sample_id=form.text("sample_id"))
+    columns, question = Columns.of(site, latest=known.latest), None
+    if known.saved_as:
+        return _saved_before(visit, known.saved_as)
     if visit.posted:
         sample = specimens.read_sample(form, columns, site.today())
-        ages = specimens.read_planned_ages(form, site)
-        taken = any(other["cast_date"] == sample.get("cast_date") for other in known.namesakes)
-        if taken and not known.resent:
-            form.errors["sample_id"] = "This sample is already registered."
-        if saved := _save(visit, [sample | {"age_days": age, "ucs_mpa": None} for age in ages]):
+        rows = [sample | {"planned_age_days": a} for a in specimens.read_planned_ages(form, site)]
+        question = _question_about_sample(visit, known, sample, rows) if form.ok else None
+        if saved := _save(visit, rows, question):
             return saved
-    return _form_page(visit, "lab_register.html", columns, last=last)
-
-
-@router.get("/lab/breaks")
-def choose_sample(visit: Lab) -> Response:
-    site, name = visit.site, visit.form.text("name")
-    listed = lab.due_list(site, name, limit=OFFERED)
-    matches = listed.matches
-    if len(matches) == 1:
-        return visit.redirect("/lab/breaks/sample" + visit.link(key=matches[0]["sample_key"]))
-    if not listed.due and not name and "sample_id" not in site.settings.fields:
-        return visit.redirect("/lab/breaks/new")
-    if name and not matches:
-        visit.form.errors["name"] = (
-            "No sample has this id. A new one takes a few seconds to appear."
-        )
-    return visit.page("lab_choose.html", **vars(listed))
-
-
-@router.api_route("/lab/breaks/sample", methods=["GET", "POST"])
-def breaks_of_a_sample(visit: Lab, key: str) -> Response:
-    site = visit.site
-    stored = results.sample(site, key)
-    values = [row for row in stored.values if row["status"] != "rejected"]
-    record = stored.record if values else None
-    sample = specimens.sample_cells(site, found(record, "sample"))
-    columns = Columns.of(site, known=sample)
-    if visit.posted:
-        rows = specimens.read_breaks(visit.form, columns, sample, site.today())
-        if saved := _save(visit, rows, is_new=False):
-            return saved
-    return _form_page(
-        visit,
-        "lab_breaks.html",
-        columns,
-        sample=sample,
-        values=values,
-        last={},
-        planned=specimens.next_planned(values, site.today()),
-    )
+    return _form_page(visit, "lab_register.html", columns, question)
 
 
 @router.api_route("/lab/breaks/new", methods=["GET", "POST"])
 def breaks_of_a_new_sample(visit: Lab) -> Response:
     site, form = visit.site, visit.form
-    newest = lab.new_sample(site).newest
-    last = specimens.sample_cells(site, newest) if newest else {}
-    columns = Columns.of(site, last=last)
+    known = lab.form_context(site, _key(visit), sample_id=form.text("sample_id"))
+    columns, question = Columns.of(site, latest=known.latest), None
+    if known.saved_as:
+        return _saved_before(visit, known.saved_as)
     if visit.posted:
         sample = specimens.read_sample(form, columns, site.today())
-        if saved := _save(visit, specimens.read_breaks(form, columns, sample, site.today())):
+        rows = specimens.read_breaks(form, columns, sample, site)
+        if form.ok:
+            question = questions.both(
+                _question_about_sample(visit, known, sample, rows),
+                questions.about_age(rows, known.usual_ages_days),
+            )
+        if saved := _save(visit, rows, question):
+            return saved
+    return _form_page(visit, "lab_breaks.html", columns, question, sample=None, offered=None)
+
+
+@router.api_route("/lab/breaks/sample", methods=["GET", "POST"])
+def breaks_of_a_sample(visit: Lab, key: str, planned: float | None = None) -> Response:
+    """`planned` is the age of the break beside which Enter was pressed."""
+    site, form, today = visit.site, visit.form, visit.site.today()
+    known = lab.form_context(site, _key(visit), key=key)
+    if known.saved_as:
+        return _saved_before(visit, known.saved_as)
+    sample, question = found(known.sample, "sample"), None
+    cells = specimens.naming_cells(site, bench.cells_of(sample))
+    columns = Columns.of(site, known=cells, latest=known.latest)
+    due_ages = [each.planned_age_days for each in bench.due_breaks(sample)]
+    if visit.posted:
+        if form.text("scope") == "lost":
+            rows = _lost(form, cells, due_ages, form.number("lost_age_days"))
+        else:
+            rows = specimens.read_breaks(form, columns, cells, site)
+            if form.ok and rows[0].get("state") == State.LOST:
+                offered = bench.break_offered(sample, planned, rows[0].get("test_date", today))
+                rows = _lost(form, cells, due_ages, offered.planned_age_days if offered else None)
+            elif form.ok:
+                rows, usual = bench.placed(sample, rows), known.usual_ages_days
+                question = questions.about_results(sample, rows, cells, usual, planned)
+        if saved := _save(visit, rows, question):
             return saved
     return _form_page(
-        visit, "lab_breaks.html", columns, sample=None, values=[], last=last, planned=[]
+        visit,
+        "lab_breaks.html",
+        columns,
+        question,
+        sample=sample,
+        offered=bench.break_offered(sample, planned, today),
+        due_ages=due_ages,
     )
 
 
-def _save(visit: Visit, rows: list[Row], *, is_new: bool = True) -> Response | None:
-    who, key, form = visit.who(), _key(visit), visit.form
-    # The reader wants every input's column, also where this sample leaves one blank.
-    rows = [dict.fromkeys(visit.site.settings.inputs) | row for row in rows]
+def _lost(form: Form, cells: Row, due_ages: list[float], age_days: float | None) -> list[Row]:
+    if age_days not in due_ages:
+        form.problem = "No such break is due, so none was marked as lost."
+    return [bench.ended(cells, age, State.LOST) for age in due_ages if age == age_days]
+
+
+def _question_about_sample(
+    visit: Visit, known: lab.FormContext, sample: Row, rows: list[Row]
+) -> BenchQuestion | None:
+    if "sample_id" not in sample:
+        earlier = lab.entry_like(visit.site, rows, _key_prefix(visit))
+        text = f"This form, or these very figures, had already been saved as entry {earlier}."
+        answers = questions.as_further(rows, "These are further specimens, or another sample")
+        return BenchQuestion(text, answers, earlier) if earlier else None
+    return questions.about_id(sample, rows, known.namesakes.stored, known.namesakes.unchecked)
+
+
+def _save(visit: Visit, rows: list[Row], question: BenchQuestion | None) -> Response | None:
+    who, form = visit.who(), visit.form
+    form.text("entry_key", required=True)
+    if question:
+        # An answer to another question, from before a field was changed, is none to this one.
+        answer = form.text("answer") if digest(question.text) in form.ticked("seen") else ""
+        if answer not in question.answers:
+            return None
+        _, rows = question.answers[answer]
     with form.refusals():
-        try:
-            if form.ok:
-                # A stored sample's cells have been through the reader already.
-                content = entry.checked_file(visit.site, rows) if is_new else entry.as_file(rows)
-                receipt = entry.submit(visit.site, content, key=key, who=who, channel="form")
-                visit.server.wake()
-                again = "This had already been saved, and is stored once." * receipt.repeated
-                return visit.redirect(f"/entries/{receipt.file_id}", again)
-        except entry.KeyReused as reused:
-            del form.typed["entry_key"]
-            form.problem = (
-                f"This form was already saved, with other values, as entry {reused.file_id}. "
-                "Save again only if these are further specimens: QA corrects a slip."
-            )
+        if form.ok:
+            receipt = entry.submit(visit.site, rows, key=_key(visit), who=who, channel="form")
+            visit.server.wake()
+            if receipt.repeated:
+                return _saved_before(visit, receipt.file_id)
+            return visit.redirect(f"/entries/{receipt.file_id}")
     return None
 
 
+def _saved_before(visit: Visit, file_id: int) -> Response:
+    return visit.redirect(f"/entries/{file_id}", "This had already been saved, and is stored once.")
+
+
+def _key_prefix(visit: Visit) -> str:
+    return f"form:{visit.form.text('entry_key')}:"
+
+
 def _key(visit: Visit) -> str:
-    """Each showing of a form has its own key, which tells a second click from a second specimen."""
-    return "form:" + visit.form.text("entry_key", required=True)
+    """The same figures from the same showing of a form are a second click, not more specimens."""
+    sent = [(name, str(text)) for name, text in visit.form.sent.multi_items() if name != "csrf"]
+    return _key_prefix(visit) + digest([visit.request.url.query, sorted(sent)])
 
 
-def _form_page(visit: Visit, template: str, columns: Columns, **values: object) -> Response:
+def _form_page(
+    visit: Visit, template: str, columns: Columns, question: BenchQuestion | None, **values: object
+) -> Response:
     return visit.page(
         template,
-        None,
+        409 if question and visit.form.ok else None,
         columns=columns,
+        question=question,
         entry_key=visit.form.typed.get("entry_key") or secrets.token_urlsafe(16),
         specimens=specimens.SPECIMENS,
         usual_specimens=specimens.USUAL_SPECIMENS,

@@ -1,31 +1,27 @@
-"""Uploading a lab file, and what became of each entry and file."""
+"""Uploading a lab file."""
 
 import re
 import secrets
 import threading
-from datetime import timedelta
 from pathlib import Path
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter
 from fastapi.responses import Response
 
 from stopewatch import sheets
-from stopewatch.actions.ingest import entry, intake
+from stopewatch.actions.ingest import intake
 from stopewatch.actions.views import entries
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
-from stopewatch.system.clock import utc_now
 from stopewatch.system.files import write_whole
 from stopewatch.web.server import remove_older_than
-from stopewatch.web.visit import Lab, RecordId, Viewer
+from stopewatch.web.visit import Lab
 
 router = APIRouter()
 
 PREVIEW_ROWS = 12
 PREVIEW_FINDINGS = 30
 UNCONFIRMED_KEPT_S = 24 * 3600
-# Until then an entry's page reloads itself, to show the verdict as it arrives.
-WATCHED_FOR = timedelta(minutes=1)
 # Room to tell the sender of an oversized file what to do; past this, the answer is a bare 413.
 MAX_UPLOAD_BYTES = 2 * sheets.MAX_BYTES
 # A large workbook takes much memory to read.
@@ -75,20 +71,6 @@ def confirm(visit: Lab) -> Response:
     path.unlink(missing_ok=True)
     visit.server.wake()
     return visit.redirect(f"/entries/{file_id}")
-
-
-@router.get("/entries")
-def entry_list(visit: Viewer) -> Response:
-    return visit.page("entries.html", files=entries.received(visit.site, **visit.paging))
-
-
-@router.get("/entries/{file_id}")
-def entry_page(visit: Viewer, file_id: RecordId) -> Response:
-    outcome = entry.outcome(visit.site, file_id)
-    if outcome is None:
-        raise HTTPException(404, "There is no such entry. Check the address.")
-    watched = utc_now() - outcome.file["received_at"] < WATCHED_FOR
-    return visit.page("entry.html", outcome=outcome, file=outcome.file, watched=watched)
 
 
 def _by_row(read: intake.Preview) -> list[tuple[str, str, int, str, str]]:

@@ -46,8 +46,9 @@ def sample_page(visit: Viewer, key: str) -> Response:
     measured = [(r["age_days"], r["ucs_mpa"]) for r in accepted if r["state"] == "measured"]
     about = site.settings.site
     target_mpa = cells.get("target_mpa", about.target_mpa)
-    target = (about.target_age_days, target_mpa) if target_mpa else None
-    ages_days = [row["age_days"] for row in accepted] + [about.target_age_days]
+    target_age_days = cells.get("target_age_days", about.target_age_days)
+    target = (target_age_days, target_mpa) if target_mpa else None
+    ages_days = [row["age_days"] for row in accepted] + [target_age_days]
     to_come = any(row["state"] == "pending" for row in accepted)
     curve, note = (
         results.expected_curve(site, cells, ages_days, lowered=to_come) if accepted else (None, "")
@@ -56,6 +57,8 @@ def sample_page(visit: Viewer, key: str) -> Response:
     return visit.page(
         "sample.html",
         record=record,
+        sample=sample.sample,
+        target_age_days=target_age_days,
         cells=cells,
         values=rows,
         scored=sample.scored,

@@ -1,11 +1,15 @@
 """The lab's forms, built from the site's columns, and the rows that they make."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from stopewatch.actions.ingest.entry import TOO_SOFT
+from stopewatch.actions.ingest.posted import state_named
+from stopewatch.domain.loads import SIZES, strength_from_load_mpa
 from stopewatch.domain.numbers import NotANumber, parse_typed
+from stopewatch.domain.record.names import plain_id
+from stopewatch.domain.record.states import Origin, State
 from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS, Field
@@ -18,14 +22,20 @@ _OF_A_TEST = (
     "test_date",
     "age_days",
     "operator",
+    "specimen_shape",
     "diameter_mm",
     "side_mm",
     "height_mm",
     "area_mm2",
 )
-_SIZES = ("diameter_mm", "side_mm", "area_mm2")
+# Any site may record these, though it has not declared them.
+_OPTIONAL = (
+    *("stope", "pour_id", "pour_type", "origin"),
+    *("target_mpa", "target_age_days", "volume_m3", "dry_tonnes"),
+)
+_SUGGESTED = {"pour_type": ["plug", "main"], "specimen_shape": ["cylinder", "cube", "prism"]}
 _GROUPS = {
-    "Sample": ("identity", "time", "specification"),
+    "Sample": ("identity", "time", "specification", "production"),
     "Mix": ("mix",),
     "Materials": ("material",),
     "Curing and other": ("condition", "fresh", "result", "other"),
@@ -40,18 +50,22 @@ class Columns:
     test: list[Field]
     specimen: list[Field]
     required: set[str]
+    optional: list[Field]
+    # The cells of the samples that were cast last, newest first.
+    latest: Sequence[Row]
 
     @classmethod
-    def of(cls, site: Site, *, known: Row | None = None, last: Row | None = None) -> "Columns":
-        """`known` holds the cells of a stored sample, and `last` those of the newest one."""
-        declared = site.settings.fields
+    def of(cls, site: Site, *, known: Row | None = None, latest: Sequence[Row] = ()) -> "Columns":
+        """`known` holds the cells of a stored sample, for which only its test is asked."""
+        declared = {n: f for n, f in site.settings.fields.items() if n != "planned_age_days"}
+        last = latest[0] if latest else {}
         # A registered sample must be found again, and every break has a strength.
         fields = {name: FIELDS[name] for name in ("sample_id", "age_days", "ucs_mpa")} | declared
         if "cast_date" in fields or "test_date" in fields:
             fields = {
                 name: FIELDS[name] for name in ("sample_id", "cast_date", "test_date")
             } | fields
-        if "peak_load_kn" in fields and not set(_SIZES) & set(fields):
+        if "peak_load_kn" in fields and not set(SIZES) & set(fields):
             size = "side_mm" if site.settings.reading.side_mm else "diameter_mm"
             fields[size] = FIELDS[size]
         dated = "cast_date" in (fields if known is None else known)
@@ -60,13 +74,30 @@ class Columns:
         sample = [f for name, f in fields.items() if name not in (*_OF_A_SPECIMEN, *_OF_A_TEST)]
         required = {"cast_date", "test_date", "age_days"} | ({"sample_id"} & set(declared))
         # Sites differ in what they always record, and a dose left blank by mistake teaches nothing.
-        required |= {f.name for f in sample if f.role == "mix" and f.name in (last or ())}
+        required |= {f.name for f in sample if f.role == "mix" and last.get(f.name) is not None}
         return cls(
             [] if known is not None else sample,
             [fields[name] for name in _OF_A_TEST if name in fields],
             [fields[name] for name in _OF_A_SPECIMEN if name in fields],
             required,
+            [FIELDS[name] for name in _OPTIONAL if name not in fields and known is None],
+            latest,
         )
+
+    @property
+    def last(self) -> Row:
+        """What a new sample may copy from the one before: not its id, nor what was measured."""
+        newest = self.latest[0] if self.latest else {}
+        names = {
+            f.name for f in (*self.sample, *self.optional) if f.role not in ("fresh", "production")
+        }
+        names -= {"sample_id", "cast_date", "origin"}
+        return {name: newest[name] for name in names if newest.get(name) is not None}
+
+    def choices(self, field: Field) -> list[str]:
+        """Suggest the names in use, so that one stope is not spelled in two ways."""
+        used = [row.get(field.name) for row in self.latest] if field.names_a_group else []
+        return list(dict.fromkeys([*filter(None, used), *_SUGGESTED.get(field.name, ())]))[:30]
 
     @property
     def groups(self) -> dict[str, list[Field]]:
@@ -79,20 +110,17 @@ class Columns:
 def sample_cells(site: Site, record: Row) -> Row:
     """Return what a stored value says about its sample, which its other breaks share."""
     cells = record | record["attributes"]
-    shared = [f for f in Columns.of(site).sample if f.role != "other" or f.is_input]
+    columns = Columns.of(site)
+    shared = [f for f in (*columns.sample, *columns.optional) if f.role != "other" or f.is_input]
     return {f.name: cells[f.name] for f in shared if cells.get(f.name) is not None}
 
 
-def next_planned(values: list[Row], today: date) -> list[Row]:
-    """Return a sample's pending specimens of the one age that falls due nearest to today."""
-    pending = [row for row in values if row["state"] == "pending" and row["age_days"] is not None]
-
-    def distance(row: Row) -> float:
-        age_today = (today - row["cast_date"]).days if row["cast_date"] else 0
-        return float(abs(row["age_days"] - age_today))
-
-    nearest = min(pending, key=distance, default={})
-    return [row for row in pending if row["age_days"] == nearest["age_days"]]
+def naming_cells(site: Site, cells: Row) -> Row:
+    """Return what a break's rows say of their sample: which it is, and what to expect of it."""
+    if "sample_id" not in cells:
+        return cells
+    names = ("sample_id", "origin", "cast_date", "pour_id", "binder_lot", *site.settings.inputs)
+    return {name: cell for name, cell in cells.items() if name in names}
 
 
 def uses_further_rows(form: Form) -> bool:
@@ -101,7 +129,9 @@ def uses_further_rows(form: Form) -> bool:
 
 
 def read_sample(form: Form, columns: Columns, today: date) -> Row:
-    cells = _read(form, columns.sample, columns.required, today)
+    cells = _read(form, [*columns.sample, *columns.optional], columns.required, today)
+    if cells.get("origin", Origin.PLANT) not in list(Origin):
+        form.errors["origin"] = f"Choose from {', '.join(Origin)}."
     mix = [field.name for field in columns.sample if field.role == "mix"]
     if mix and not any(name in cells for name in mix):
         form.errors.setdefault(mix[0], "Give the mix.")
@@ -124,9 +154,9 @@ def read_planned_ages(form: Form, site: Site) -> list[float]:
     return sorted(ages)
 
 
-def read_breaks(form: Form, columns: Columns, sample: Row, today: date) -> list[Row]:
+def read_breaks(form: Form, columns: Columns, sample: Row, site: Site) -> list[Row]:
     """Return one whole row for each specimen that was filled in."""
-    test = sample | _read(form, columns.test, columns.required, today)
+    test = sample | _read(form, columns.test, columns.required, site.today())
     if "test_date" in test and test["test_date"] < test.get("cast_date", date.min):
         form.errors["test_date"] = f"This is before the sample was cast, on {test['cast_date']}."
     rows = [
@@ -136,27 +166,33 @@ def read_breaks(form: Form, columns: Columns, sample: Row, today: date) -> list[
     ]
     if not rows:
         form.errors.setdefault("ucs_mpa-1", "Give at least one result.")
-    if any("peak_load_kn" in row for row in rows) and not set(_SIZES) & set(test):
-        size = next(field.name for field in columns.test if field.name in _SIZES)
-        form.errors.setdefault(size, "A load needs the specimen's size.")
-    return rows
+    for row in rows:
+        if "peak_load_kn" in row:
+            row["ucs_mpa"] = float(strength_from_load_mpa(row, site.settings.reading))
+            if math.isnan(row["ucs_mpa"]):
+                size = next(field.name for field in columns.test if field.name in SIZES)
+                form.errors.setdefault(size, "A load needs the specimen's size.")
+    # One lost specimen beside results leaves its break as made.
+    return [row for row in rows if row.get("state") != State.LOST] or [test | {"state": State.LOST}]
 
 
 def _read_specimen(form: Form, columns: Columns, number: int) -> Row:
+    strength = f"ucs_mpa-{number}"
+    state = state_named(form.text(strength))
     cells = {
         field.name: value
         for field in columns.specimen
+        if not (state and field.name == "ucs_mpa")
         if (value := form.column(replace(field, name=f"{field.name}-{number}"))) is not None
     }
-    earlier = [form.text(f"specimen_id-{n}").casefold() for n in range(1, number)]
-    if "specimen_id" in cells and str(cells["specimen_id"]).casefold() in earlier:
+    earlier = [plain_id(form.text(f"specimen_id-{n}")) for n in range(1, number)]
+    if "specimen_id" in cells and plain_id(str(cells["specimen_id"])) in earlier:
         form.errors[f"specimen_id-{number}"] = "Another specimen above has this id."
     results = [name for name in ("peak_load_kn", "ucs_mpa") if name in cells]
-    strength = f"ucs_mpa-{number}"
-    if form.ticked(f"too_soft-{number}"):
+    if state or form.ticked(f"too_soft-{number}"):
         if results:
-            form.errors[strength] = "Give a result or tick too soft, not both."
-        return cells | {"ucs_mpa": TOO_SOFT}
+            form.errors[strength] = "Give a result, or say that there is none, but not both."
+        return cells | {"state": State.TOO_SOFT if state in (None, State.TOO_SOFT) else State.LOST}
     if len(results) == 2:
         form.errors[strength] = "Give the load or the strength, not both."
     if cells and not results:
