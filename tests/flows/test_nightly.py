@@ -154,6 +154,7 @@ def test_the_night_is_a_prefect_flow_of_tasks(cli, tmp_path):
             *("store-in-duckdb", "publish-validation-report"),
         ],
         "monitor": [
+            "announce-failures",
             *("score-new-results", "control-chart", "test-drift", "evidently-report"),
             *("publish-drift-report", "refresh-forecast"),
         ],

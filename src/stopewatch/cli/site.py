@@ -52,6 +52,7 @@ def demo(folder: Path, seed: int) -> Reply:
 def status(folder: Path) -> Reply:
     """Show what the site holds and what needs attention."""
     from stopewatch.actions.operate.status import SiteStatus
+    from stopewatch.reports.verdicts.wording import tally
 
     site = open_site(folder)
     read = SiteStatus.of(site)
@@ -60,8 +61,17 @@ def status(folder: Path) -> Reply:
         site.settings.site.name + (" (simulated data)" if found["simulated"] else ""),
         f"Results: {found['results']:,} accepted, {found['held']:,} held",
         f"Champion: {describe_model(found['champion']) if found['champion'] else 'none yet'}",
-        "Needs attention:" if found["attention"] else "Nothing needs attention.",
     ]
+    if any(found["verdicts"].values()):
+        lines.append(f"Verdicts: {tally(read.verdicts.whole)}")
+    if read.verdicts.stopes:
+        lines.append("Stopes: " + ", ".join(f"{n} {v}" for v, n in found["stopes"].items()))
+    if read.concerns:
+        lines.append("Needs attention:")
+    else:
+        lines.append(
+            f"Nothing new. {read.shortfalls}" if read.shortfalls else "Nothing needs attention."
+        )
     for concern in read.concerns:
         hint = f" (`stopewatch {concern.command}`)" if concern.command else ""
         lines.append(f"- {concern.sentence}{hint}")

@@ -8,12 +8,15 @@ from stopewatch.actions.operate import report_files
 from stopewatch.flows.run_record import leave_summary, site_run
 from stopewatch.tasks import monitor as tasks
 from stopewatch.tasks.upkeep import refresh_forecast
+from stopewatch.tasks.verdicts import announce_failures
 
 
 @flow(persist_result=False)
 def monitor(site: str, with_evidently: bool = True) -> MonitoringStatus:
     """Score new results with the champion, then check for loss of strength and for drift."""
     with site_run(site, "monitor") as run:
+        # First, since a failure needs no model and must be heard of even if the rest cannot run.
+        failures = announce_failures(run.site)
         checks = []
         with monitoring.sole_monitor(run.site):
             tasks.score_new_results(run.site)
@@ -33,6 +36,7 @@ def monitor(site: str, with_evidently: bool = True) -> MonitoringStatus:
             "Status and drift",
             [
                 ("Status", found.status),
+                *(("Verdict", sentence) for sentence in failures),
                 *((f"Alarm {alarm['alarm_id']}", alarm["message"]) for alarm in found.alarms),
                 *((check.name, f"{check.status}: {check.detail}") for check in checks),
             ],

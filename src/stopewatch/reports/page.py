@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
 from stopewatch.domain.site import Site
+from stopewatch.reports.verdicts import wording
 
 MISSING = "–"
 
@@ -34,6 +35,11 @@ def moment(context: Context, value_utc: datetime | None) -> str:
     return MISSING if value_utc is None else f"{context['site'].local(value_utc):%Y-%m-%d %H:%M}"
 
 
+def css_text(text: str) -> str:
+    """Write any text for the inside of a CSS string, where HTML's escapes mean nothing."""
+    return "".join(f"\\{ord(character):06x}" for character in text)
+
+
 @cache
 def environment() -> Environment:
     templates = Environment(
@@ -43,7 +49,11 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(number=number, percent=percent, day=day, moment=moment)
+    templates.filters.update(
+        number=number, percent=percent, day=day, moment=moment, css_text=css_text
+    )
+    templates.filters.update(wording.FILTERS)
+    templates.tests["noteworthy"] = wording.is_noteworthy
     return templates
 
 

@@ -9,6 +9,7 @@ _REPORTS = """
     SELECT report.*, signed.who AS signed_by, signed.signed_at, signed.note
     FROM reports report LEFT JOIN sign_offs signed USING (report_id)
 """
+_SIGNED = "FROM sign_offs JOIN reports USING (report_id)"
 
 
 def start(db: Db, kind: str, flow_run_id: str | None) -> int:
@@ -81,5 +82,11 @@ def sign_off(db: Db, report_id: int, *, who: str, note: str, page: bytes) -> Non
     insert(db, "sign_offs", report_id=report_id, **signed)
 
 
-def signed_pages(db: Db) -> list[Row]:
-    return fetch(db, "SELECT path, sha256 FROM sign_offs JOIN reports USING (report_id)")
+def signature(db: Db, report_id: int) -> Row:
+    [row] = fetch(db, f"{_SIGNED} WHERE report_id = ?", [report_id])
+    return row
+
+
+def signed_paths(db: Db) -> dict[str, int]:
+    """Return the id of each signed report, by its path."""
+    return dict(db.execute(f"SELECT path, report_id {_SIGNED}").fetchall())

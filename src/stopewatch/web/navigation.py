@@ -20,6 +20,12 @@ SECTIONS = {
         Link("Upload a file", "/lab/upload", "lab"),
         Link("Entries and files", "/entries"),
     ],
+    "Stopes": [
+        Link("Stopes", "/stopes"),
+        Link("Failures", "/failures"),
+        Link("Samples", "/compliance"),
+        Link("Month's report", "/month"),
+    ],
     "Results": [Link("Results", "/results")],
     "Advice": [
         Link("Forecast", "/forecast"),

@@ -129,6 +129,10 @@ class Visit:
         """`limit` and `offset` for this page, with one row over to show that another follows."""
         return {"limit": PAGE_ROWS + 1, "offset": (self.page_number - 1) * PAGE_ROWS}
 
+    def page_of(self, rows: list[_Found]) -> list[_Found]:
+        """Cut from a whole list what a query given `paging` would have returned."""
+        return rows[self.paging["offset"] :][: self.paging["limit"]]
+
     def link(self, **changes: object) -> str:
         """This page's address with some of its query changed."""
         return "?" + urlencode({**self.request.query_params, **changes})

@@ -49,7 +49,8 @@ def assert_same_site(one, other):
     assert every_table(one) == every_table(other)
     mixes = PLANT.tests()
     pd.testing.assert_frame_equal(champion.predict(one, mixes), champion.predict(other, mixes))
-    assert report_files.latest(other, "model").read_text() == SIGNED
+    page = report_files.latest(other, "model").read_text()
+    assert page.endswith(SIGNED) and "Signed by QA" in page
 
 
 def test_a_restore_gives_the_same_records_predictions_and_signed_reports(site, tmp_path, cli):

@@ -4,13 +4,13 @@ To add an item, yield a `Concern` from the module of its subject. `status` runs 
 they import no heavy library, and each opens the warehouse briefly for itself.
 """
 
-from stopewatch.actions.attention import fill, lab, model, service
+from stopewatch.actions.attention import fill, lab, model, service, verdicts
 from stopewatch.actions.attention.concern import Concern
 from stopewatch.domain.site import Site
 
 __all__ = ["Concern", "needs_attention"]
 
-_SUBJECTS = (fill.concerns, lab.concerns, model.concerns, service.concerns)
+_SUBJECTS = (verdicts.concerns, fill.concerns, lab.concerns, model.concerns, service.concerns)
 
 
 def needs_attention(site: Site) -> list[Concern]:

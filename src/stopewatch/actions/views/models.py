@@ -1,12 +1,15 @@
 """The champion with its history and the gate's decisions, and any one stored model."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from stopewatch import warehouse
 from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
 from stopewatch.warehouse import Db, models, search
 from stopewatch.warehouse.models import summary as summary
+
+CHARTED_VALUES = 600
 
 
 @dataclass(frozen=True)
@@ -55,3 +58,13 @@ def _facts(db: Db) -> list[object]:
     """What any decision about a model rests on: which serves, pinned or not, and which waits."""
     champion, waiting = models.champion(db), models.awaiting_approval(db)
     return [champion and champion["entry_id"], waiting and waiting["model_id"]]
+
+
+def tests_against_model(site: Site) -> tuple[Any, ...]:
+    """Return each recent test's date, then its strength and interval in per cent of expected."""
+    with warehouse.reading(site.database) as db:
+        tests = search.recent_tests(db, values=CHARTED_VALUES)
+    scaled = ("ucs_mpa", "lower_mpa", "upper_mpa")
+    return tuple(
+        (t["test_date"], *(100 * t[k] / t["predicted_mpa"] for k in scaled)) for t in tests
+    )

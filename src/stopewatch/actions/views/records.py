@@ -9,7 +9,7 @@ from stopewatch.warehouse import audit, runs
 
 
 def reports(site: Site, kinds: Iterable[str], *, limit: int, offset: int = 0) -> list[Row]:
-    """Return the newest of each kind, each saying whether its file is still `kept`."""
+    """Return the newest of each kind, each saying whether it is still `kept`."""
     with warehouse.reading(site.database) as db:
         rows = [row for kind in kinds for row in runs.reports(db, kind, limit=limit, offset=offset)]
     return [_with_kept(site, row) for row in rows]
@@ -19,6 +19,12 @@ def report(site: Site, report_id: int) -> Row | None:
     with warehouse.reading(site.database) as db:
         row = runs.report(db, report_id)
     return row and _with_kept(site, row)
+
+
+def signed_at_path(site: Site, path: str) -> int | None:
+    """Return the id of the signed report that has this path in the reports folder."""
+    with warehouse.reading(site.database) as db:
+        return runs.signed_paths(db).get(path)
 
 
 def recent_runs(site: Site, *, limit: int, offset: int) -> list[Row]:
@@ -32,4 +38,4 @@ def audit_trail(site: Site, *, limit: int, offset: int) -> list[Row]:
 
 
 def _with_kept(site: Site, row: Row) -> Row:
-    return row | {"kept": (site.reports / row["path"]).exists()}
+    return row | {"kept": bool(row["signed_by"]) or (site.reports / row["path"]).exists()}

@@ -9,6 +9,7 @@ from stopewatch.actions.operate import runs
 from stopewatch.actions.train import promotion
 from stopewatch.actions.views import models
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.web import charts
 from stopewatch.web.visit import QA, RecordId, Viewer, Visit, found
 
 router = APIRouter()
@@ -88,7 +89,9 @@ def _on_record(visit: Visit, act: Callable[..., str]) -> Response | None:
 
 def _champion_page(visit: Visit) -> Response:
     recent = models.model_history(visit.site, limit=RECENT)
-    return visit.page("models.html", recent=RECENT, **vars(recent))
+    points = models.tests_against_model(visit.site)
+    chart = charts.recent_tests(points) if points else None
+    return visit.page("models.html", recent=RECENT, chart=chart, **vars(recent))
 
 
 def _model_page(visit: Visit, model_id: int) -> Response:

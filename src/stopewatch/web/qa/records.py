@@ -1,7 +1,7 @@
 """Reports and their sign-off, runs, and the audit trail."""
 
 from fastapi import APIRouter, HTTPException
-from fastapi.responses import FileResponse, Response
+from fastapi.responses import FileResponse, HTMLResponse, Response
 
 from stopewatch.actions.operate import report_files
 from stopewatch.actions.views import records
@@ -10,6 +10,8 @@ from stopewatch.web.visit import QA, RecordId, Viewer, Visit, found
 router = APIRouter()
 
 KINDS = {
+    "stope": "Stope",
+    "month": "Monthly",
     "validation": "Validation",
     "drift": "Drift",
     "evidently": "Evidently",
@@ -46,7 +48,8 @@ def report_file(visit: Viewer, name: str) -> Response:
     folder = visit.site.reports.resolve()
     try:
         path = (folder / name).resolve()
-        served = path.is_relative_to(folder) and path.suffix in _SERVED and path.is_file()
+        signed_id = records.signed_at_path(visit.site, path.relative_to(folder).as_posix())
+        served = signed_id or (path.suffix in _SERVED and path.is_file())
     except (OSError, ValueError):
         served = False
     if not served:
@@ -55,6 +58,8 @@ def report_file(visit: Viewer, name: str) -> Response:
         )
     policy = _SANDBOXED if path.stem == "evidently" else _SELF_CONTAINED
     headers = {"Content-Security-Policy": policy}
+    if signed_id:
+        return HTMLResponse(report_files.signed_page(visit.site, signed_id), headers=headers)
     return FileResponse(path, media_type=_SERVED[path.suffix], headers=headers)
 
 

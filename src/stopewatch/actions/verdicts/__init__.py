@@ -1,0 +1,1 @@
+"""Verdicts for a site: its samples and stopes, their failures, and the signed records."""

@@ -1,0 +1,91 @@
+"""What people put on record about a failure: an answer, or an engineer's acceptance."""
+
+from collections.abc import Sequence
+
+from stopewatch import warehouse
+from stopewatch.actions.ingest.storing import sole_editor
+from stopewatch.actions.verdicts.failures import unanswered
+from stopewatch.actions.verdicts.samples import JudgedSite, judged
+from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.site import Site
+from stopewatch.domain.verdicts.samples import JudgedSample
+from stopewatch.reports.verdicts.wording import listed
+from stopewatch.warehouse import audit, verdicts
+
+_AUDITED_AS = {
+    "answer": "answer failure",
+    "accept": "accept failure",
+    "withdraw": "withdraw acceptance",
+}
+
+
+def answer(site: Site, stope: str | None, *, who: str, reason: str) -> list[JudgedSample]:
+    """Say what is being done about a stope's failures, or those with no stope. They still fail."""
+    with sole_editor(site):
+        name = stope and judged(site).stope_named(stope)
+        waiting = unanswered(site).get(name or None)
+        if not waiting:
+            where = f"of stope {name}" if name else "without a stope"
+            raise StopewatchError(f"No failure {where} awaits an answer.")
+        _put_on_record(site, "answer", waiting, who, reason)
+    return waiting
+
+
+def accept(site: Site, names: Sequence[str], *, who: str, reason: str) -> list[JudgedSample]:
+    """Accept failed or missed samples as they now stand, so that their stope can pass."""
+    with sole_editor(site):
+        chosen = _named(judged(site), names)
+        for each in chosen:
+            if each.acceptance:
+                raise StopewatchError(f"{each.acceptance.who} has already accepted {each.name}.")
+            if not each.shortfall:
+                raise StopewatchError(
+                    f"Only a failed or missed sample can be accepted, and {each.name} is "
+                    f"{each.verdict or 'without a target'}."
+                )
+        _put_on_record(site, "accept", chosen, who, reason)
+    return chosen
+
+
+def withdraw(site: Site, names: Sequence[str], *, who: str, reason: str) -> list[JudgedSample]:
+    """Take back acceptances."""
+    with sole_editor(site):
+        chosen = _named(judged(site), names)
+        for each in chosen:
+            if not each.acceptance:
+                raise StopewatchError(f"{each.name} has no acceptance to withdraw.")
+        _put_on_record(site, "withdraw", chosen, who, reason)
+    return chosen
+
+
+def _named(found: JudgedSite, names: Sequence[str]) -> list[JudgedSample]:
+    """Find samples by key, which for most is the sample's id."""
+    if not names:
+        raise StopewatchError("Choose at least one sample.")
+    for name in names:
+        if name not in found.by_key:
+            raise StopewatchError(
+                f"There is no sample {name!r}. Give its sample_key, as `stopewatch compliance "
+                "--out FILE` writes it."
+            )
+    return [found.by_key[name] for name in dict.fromkeys(names)]
+
+
+def _put_on_record(
+    site: Site, kind: verdicts.StatementKind, samples: list[JudgedSample], who: str, reason: str
+) -> None:
+    stopes = list(dict.fromkeys(each.sample.stope for each in samples if each.sample.stope))
+    subject = listed([each.name for each in samples], most=20)
+    subject += f" in stope {listed(stopes)}" if stopes else ""
+    value_ids = [
+        specimen.value_id
+        for each in samples
+        for specimen in each.failing_specimens
+        or [s for b in each.sample.breaks for s in b.specimens]
+    ]
+    with warehouse.transaction(site.database) as db:
+        action = _AUDITED_AS[kind]
+        audit.record(
+            db, who=who, action=action, subject=subject, reason=reason, value_ids=value_ids
+        )
+        verdicts.add_statements(db, kind, samples, who=who, reason=reason)

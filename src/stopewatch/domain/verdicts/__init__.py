@@ -1,0 +1,1 @@
+"""Whether the fill passed: measured strength against its target, and nothing predicted."""

@@ -1,0 +1,1 @@
+"""Did the fill pass? Stopes, pours, failures and the month."""
