@@ -1,5 +1,7 @@
 """The command line: parse, call, show. Commands import what they need only when they run."""
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -11,6 +13,10 @@ from stopewatch.cli.app import app
 def main() -> None:
     # The matrices are small, and BLAS threads that spin on a busy machine cost many times the work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A short command is mostly imports, which free nothing. Collecting them as they load, and
+    # again on the way out, would take a fifth of its time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     register_commands()
     try:
         app(prog_name="stopewatch")

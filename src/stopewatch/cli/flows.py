@@ -19,6 +19,9 @@ def run_flow(site: "Site", name: str, *arguments: object) -> Any:
 
     with showing_progress("Starting Prefect"), prefect_api(site):
         flow = getattr(importlib.import_module(f"stopewatch.flows.{name}"), name)
+        if name == "ingest":
+            # Loaded while a temporary server is still starting, and not after.
+            importlib.import_module("stopewatch.expectations.engine")
         return flow(str(site.root), *arguments)
 
 
