@@ -22,6 +22,6 @@ ENV MPLCONFIGDIR=/tmp/matplotlib USER=stopewatch
 
 EXPOSE 8000
 HEALTHCHECK --interval=30s --timeout=10s --start-period=120s \
-    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/healthz'); raise SystemExit(c.getresponse().status != 200)"]
+    CMD ["python", "-c", "import httpx, os; scheme = 'https' if os.getenv('STOPEWATCH_CERTIFICATE') else 'http'; httpx.get(scheme + '://127.0.0.1:8000/healthz', verify=False, trust_env=False).raise_for_status()"]
 ENTRYPOINT ["stopewatch"]
 CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]
