@@ -1,11 +1,11 @@
 """Headless Chromium against one real `stopewatch serve`, with its Prefect server and flows."""
 
-import os
 import re
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from support.browser import chromium, needs_chromium
 from support.serving import PATIENCE_SECONDS, serving
 from support.web import PASSWORD, PEOPLE, add_people
 
@@ -13,21 +13,16 @@ from stopewatch.actions.ingest import results, review
 from stopewatch.actions.train import champion
 from stopewatch.domain.site import Site
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
 TABLET = {"width": 768, "height": 1024}
 
-pytestmark = pytest.mark.skipif(
-    not CHROMIUM and not os.getenv("CI"), reason="The browser tests need `chromium` on the PATH."
-)
+pytestmark = needs_chromium
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    assert CHROMIUM, "CI skips no test: install chromium."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="module")

@@ -1,12 +1,9 @@
 """Every call, made over a socket by a client that knows only the OpenAPI description."""
 
-import socket
-import threading
-
 import httpx
 import pytest
-import uvicorn
 from jsonschema import Draft202012Validator
+from support.browser import on_loopback
 
 from stopewatch.actions.ingest import results
 from stopewatch.actions.operate import accounts
@@ -15,16 +12,12 @@ from stopewatch.actions.operate import accounts
 @pytest.fixture
 def client(plant):
     token = accounts.add_token(plant.site, "LIMS", "lab", who="Quinn")
-    server = uvicorn.Server(uvicorn.Config(plant.app, log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        headers = {"Authorization": f"Bearer {token}"}
-        with httpx.Client(base_url=address, headers=headers, timeout=120, trust_env=False) as made:
-            yield made
-        server.should_exit = True
-        thread.join()
+    headers = {"Authorization": f"Bearer {token}"}
+    with (
+        on_loopback(plant.app) as url,
+        httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as made,
+    ):
+        yield made
 
 
 def test_every_answer_and_refusal_is_as_the_description_says(plant, client):
