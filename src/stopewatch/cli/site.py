@@ -42,7 +42,7 @@ def demo(folder: Path, seed: int) -> Reply:
     program = sys.argv[0] if sys.argv[0].endswith("stopewatch") else "stopewatch"
     serve = shlex.join([program, "serve", "--site", str(folder)])
     text = (
-        "Simulated data: a year of one paste plant, with a weak binder lot near the end.\n\n"
+        "Simulated data: a year of one paste plant, where a weak binder lot has failed a stope.\n\n"
         f"{night.text}\n\nAll reports: {index}\nTo review it in a browser, run:\n  {serve}"
     )
     return Reply(text, {**night.data, "simulated": True, "report": index, "serve": serve})

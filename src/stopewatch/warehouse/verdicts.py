@@ -4,6 +4,8 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import Literal
 
+from stopewatch.domain.record.entities import Sample
+from stopewatch.domain.record.states import Origin
 from stopewatch.domain.verdicts.evidence import Evidence
 from stopewatch.domain.verdicts.samples import JudgedSample, Statement, Statements
 from stopewatch.system.clock import utc_now
@@ -17,6 +19,23 @@ def fingerprint(db: Db) -> object:
     """Return something that changes whenever any row that a verdict rests on does."""
     tables = ("records", "samples", "breaks", "failure_statements")
     return scalar(db, f"SELECT [{', '.join(f'(SELECT sum(hash(t)) FROM {n} t)' for n in tables)}]")
+
+
+def struck_out(db: Db) -> list[Sample]:
+    """Return, with no breaks, the samples that are gone because QA rejected all their results.
+
+    A correction that was turned down is none of these: its specimen lives on in another sample.
+    """
+    sql = """
+        SELECT DISTINCT ON (sample_key) sample_key, sample_id, origin, cast_date, stope, pour_id,
+            pour_type, binder_lot, target_mpa, target_age_days
+        FROM records ANTI JOIN samples USING (sample_key) ANTI JOIN specimens USING (lineage_id)
+        WHERE status = 'rejected' AND state IN ('measured', 'too_soft') ORDER BY value_id
+    """
+    return [
+        Sample(row.pop("sample_key"), origin=Origin(row.pop("origin")), cells={}, breaks=(), **row)
+        for row in fetch(db, sql)
+    ]
 
 
 def add_statements(

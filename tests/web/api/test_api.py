@@ -49,7 +49,8 @@ def test_the_documented_examples_work(plant):
         answer = lims.request("POST" if body else "GET", address, json=body, headers=headers)
         answers.append(answer.raise_for_status().json())
         lims.run_ingest()
-    posted, _, followed, predicted, listed = answers
+    posted, _, followed, predicted, listed, compliance, stope = answers
+    assert compliance["counts"]["pass"] > 0 and stope["stope"] == "ST-101"
     assert posted == {"entry_id": 4, "repeated": False}
     assert (followed["state"], followed["counts"]["accepted"]) == ("stored", 2)
     assert followed["tests"][0]["ucs_mpa"] == pytest.approx(0.535)

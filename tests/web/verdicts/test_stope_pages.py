@@ -49,6 +49,8 @@ def test_a_failed_break_shows_wherever_its_fill_does(browser):
     for address, words in {
         "/": "Stope 14-1 has failed",
         "/stopes": "14-1 failed",
+        "/results?stope=14-1": "W1 fail",
+        "/results/sample?key=W1": "fail 0.610 MPa at 28 days",
         RECORD: "Failed. Of 2 samples, 1 fails, 1 passes.",
         "/pours?id=P-W1": "This pour: failed",
         "/compliance?verdict=fail": "W1 fail",
@@ -209,5 +211,15 @@ def test_the_api_gives_what_the_commands_do(browser, mine, cli):
     assert listed["counts"] == {"pass": 1, "fail": 1, "pending": 0, "missed": 0, "unclear": 0}
     assert [row["origin"] for row in listed["samples"]] == ["plant", "plant", "core"]
     assert [row["verdict"] for row in get("stopes").json()["stopes"]] == ["incomplete", "failed"]
+    assert {row["verdict"] for row in get("results", sample_id="W1").json()["results"]} == {"fail"}
     assert get("stopes/14").status_code == 404 and get("compliance", stope="14").status_code == 400
     assert get("report", month="March").status_code == 400
+
+
+def test_rejecting_all_of_a_weak_samples_results_does_not_pass_its_stope(browser, mine):
+    weak = [mine.value_id(name) for name in ("W1-7-0", "W1-28-0", "W1-28-1")]
+    review.reject(mine.site, weak, **ENGINEER)
+    text = text_of(browser.get(RECORD))
+    assert "Incomplete." in text and "Rejected: 0.6 MPa at 28 days" in text
+    browser.send_form(RECORD, scope="accept", sample="W1", **ENGINEER)
+    assert "Passed by acceptance" in text_of(browser.get(RECORD))

@@ -1,7 +1,7 @@
 """The verdict on every sample of a site."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -26,6 +26,7 @@ class NoSuchStope(StopewatchError):
 class JudgedSite:
     # In the order of casting.
     samples: list[JudgedSample]
+    struck_out: list[JudgedSample] = field(default_factory=list)
 
     @cached_property
     def whole(self) -> JudgedFill:
@@ -33,11 +34,11 @@ class JudgedSite:
 
     @cached_property
     def by_key(self) -> dict[str, JudgedSample]:
-        return {each.key: each for each in self.samples}
+        return {each.key: each for each in (*self.samples, *self.struck_out)}
 
     @cached_property
     def stopes(self) -> dict[str, JudgedFill]:
-        return stopes(self.samples)
+        return stopes(self.samples, self.struck_out)
 
     def stope_named(self, typed: str) -> str:
         """Return the name as the record spells it."""
@@ -84,8 +85,9 @@ def judged(site: Site) -> JudgedSite:
         basis = (site.database, site.settings, today, verdicts.fingerprint(db))
         if (last := _last.get("site")) and last[0] == basis:
             return last[1]
-        samples, acceptances = record.samples(db), verdicts.in_force(db, "accept")
-    made = JudgedSite(judge(samples, site.settings, today, acceptances))
+        groups = record.samples(db), verdicts.struck_out(db)
+        acceptances = verdicts.in_force(db, "accept")
+    made = JudgedSite(*(judge(samples, site.settings, today, acceptances) for samples in groups))
     _last["site"] = basis, made
     return made
 

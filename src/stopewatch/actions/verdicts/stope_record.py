@@ -3,6 +3,7 @@
 from datetime import date
 
 from stopewatch import warehouse
+from stopewatch.actions import advice
 from stopewatch.actions.verdicts import publishing
 from stopewatch.actions.verdicts.failures import alarms_touching
 from stopewatch.actions.verdicts.samples import JudgedSite, judged
@@ -13,8 +14,13 @@ from stopewatch.domain.verdicts.fill import JudgedFill
 from stopewatch.domain.verdicts.samples import JudgedSample, SampleVerdict, Statements, judge
 from stopewatch.domain.verdicts.what_if import as_it_stood
 from stopewatch.reports.verdicts import wording
-from stopewatch.reports.verdicts.stope import StopeRecord
+from stopewatch.reports.verdicts.stope import StopeForecast, StopeRecord
 from stopewatch.warehouse import Db, files, verdicts
+
+_FORECAST_COLUMNS = [
+    "pour_id", "target_mpa", "age_days", "predicted_mpa", "lower_mpa", "upper_mpa", "p_target",
+    "at_risk", "likely_date", "likely_note", "note",
+]  # fmt: skip
 
 
 def stope_record(
@@ -26,7 +32,7 @@ def stope_record(
     fill = fill_today = found.stopes[name]
     with warehouse.reading(site.database) as db:
         touching = alarms_touching(db, fill.samples)
-        decisions = _decisions(db, fill.samples)
+        decisions = _decisions(db, [*fill.samples, *fill.strays])
         acceptances, n_unchecked = verdicts.in_force(db, "accept"), len(files.pending(db))
     is_past = on is not None and on < today
     if on and is_past:
@@ -41,7 +47,7 @@ def stope_record(
         decisions,
         _unassigned(found, fill),
         n_unchecked,
-        None,
+        _forecast(site, name, on) if with_forecast and not is_past else None,
     )
 
 
@@ -87,3 +93,14 @@ def _decisions(db: Db, samples: list[JudgedSample]) -> list[Row]:
         if (name := names.get(row["sample_key"], row["sample_key"])) not in entry["samples"]:
             entry["samples"].append(name)
     return sorted(merged.values(), key=lambda row: row["made_at"])
+
+
+def _forecast(site: Site, name: str, on: date | None) -> StopeForecast | None:
+    from stopewatch.reports.advice.wording import chance, records
+
+    made = advice.stope_forecast(site, name, on)
+    if made is None or made.pours.empty:
+        return None
+    [whole] = records(made.stopes)
+    pours = [r | {"chance": chance(r["p_target"])} for r in records(made.pours[_FORECAST_COLUMNS])]
+    return StopeForecast(pours, whole["likely_date"], whole["likely_note"], made.note)

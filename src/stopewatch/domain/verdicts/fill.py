@@ -23,7 +23,7 @@ class FillVerdict(StrEnum):
 class JudgedFill:
     # Of every origin, in the order of casting.
     samples: list[JudgedSample]
-    # Samples recorded elsewhere, or nowhere, that may be of this fill.
+    # Samples that are recorded elsewhere, nowhere or no longer, but may be of this fill.
     strays: tuple[JudgedSample, ...] = ()
 
     @cached_property
@@ -52,7 +52,7 @@ class JudgedFill:
 
     @property
     def accepted(self) -> list[JudgedSample]:
-        return [each for each in self.counted if each.acceptance]
+        return [each for each in (*self.counted, *self.strays) if each.acceptance]
 
     @property
     def without_target(self) -> list[JudgedSample]:
@@ -109,18 +109,22 @@ def grouped(
     return dict(groups)
 
 
-def stopes(samples: list[JudgedSample]) -> dict[str, JudgedFill]:
+def stopes(
+    samples: list[JudgedSample], struck_out: Iterable[JudgedSample] = ()
+) -> dict[str, JudgedFill]:
     """Return each stope that a sample names.
 
-    A sample is a stray of a stope if a held row would move it there, or if it names no stope but
-    shares a pour with that stope's samples.
+    A sample is a stray of a stope if a held row would move it there, if it names no stope but
+    shares a pour with that stope's samples, or if QA has struck it out of that stope: rejecting a
+    sample's results leaves its fill in the ground, untested.
     """
     named = grouped(samples, lambda each: each.sample.stope)
     stopes_of_pour = defaultdict(set)
     for each in samples:
         if each.sample.stope and each.sample.pour_id:
             stopes_of_pour[each.sample.pour_id].add(each.sample.stope)
-    strays = defaultdict(list)
+    plant = (each for each in struck_out if each.sample.is_plant)
+    strays = defaultdict(list, grouped(plant, lambda each: each.sample.stope))
     for each in samples:
         sample = each.sample
         claimed = {specimen.stated.get("stope") for specimen in sample.held}

@@ -85,6 +85,8 @@ def _grounds(judged: JudgedSample) -> str:
     measured, target = judged.measured, judged.target
     if target is None:
         return "It has no target, so it cannot pass."
+    if not judged.sample.breaks and not judged.sample.unplaced:
+        return "QA has rejected all its results."
     own_rule = not (reaches(judged.required_mpa, target.mpa) and target.mpa >= judged.required_mpa)
     against = f"against {target}"
     against += f" ({mpa(judged.required_mpa)} MPa by the site's rule)" if own_rule else ""

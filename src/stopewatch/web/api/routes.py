@@ -10,6 +10,7 @@ from stopewatch.actions.ingest import entry, posted
 from stopewatch.actions.operate import accounts
 from stopewatch.actions.operate.status import status
 from stopewatch.actions.train import champion
+from stopewatch.actions.verdicts.samples import verdicts_of
 from stopewatch.actions.views import entries, results
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.record import typed_rows
@@ -121,7 +122,9 @@ def get_entry(client: Caller, entry_id: RecordId) -> Row:
     if outcome is None:
         raise HTTPException(404, f"There is no entry {entry_id}.")
     findings = [row | _place(row, outcome.is_typed) for row in outcome.findings]
-    return outcome.file | {"entry_id": entry_id, "findings": findings, "tests": outcome.tests}
+    is_checked = outcome.file["state"] == "stored"
+    tests = _with_verdicts(client.site, outcome.tests) if is_checked else outcome.tests
+    return outcome.file | {"entry_id": entry_id, "findings": findings, "tests": tests}
 
 
 @router.get("/results", response_model=schemas.ValuesOut)
@@ -153,7 +156,7 @@ def get_results(
     found = results.matching(client.site, wanted, limit=limit, offset=offset)
     names = ("value_id", "sample_key", "state", "status", *FIELDS)
     rows = [{n: row[n] for n in names if n in row} | row["attributes"] for row in found.values]
-    return {"results": rows, "counts": found.counts}
+    return {"results": _with_verdicts(client.site, rows), "counts": found.counts}
 
 
 @router.post("/predictions", response_model=schemas.PredictionsOut, responses=errors(413))
@@ -169,6 +172,12 @@ def predictions(client: Caller, body: Mixes) -> Row:
         "simulated": site.settings.site.simulated,
         "predictions": entries.records(champion.predict(site, mixes, served)),
     }
+
+
+def _with_verdicts(site: Site, rows: list[Row]) -> list[Row]:
+    judged = verdicts_of(site, {row["sample_key"] for row in rows})
+    verdicts = {key: each.verdict for key, each in judged.items()}
+    return [row | {"verdict": verdicts.get(row["sample_key"])} for row in rows]
 
 
 def _place(finding: Row, is_typed: bool) -> Row:

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, StrictStr
 
+from stopewatch.domain.verdicts.samples import SampleVerdict
+
 MAX_ROWS = 1000
 
 Cells = dict[str, StrictStr | StrictInt | StrictFloat | None]
@@ -79,6 +81,7 @@ class MeasuredOut(ExpectedOut):
     age_days: float | None
     ucs_mpa: float
     n_specimens: int
+    verdict: SampleVerdict | None = Field(None, description="Of its sample, if that has a target.")
 
 
 class EntryOut(BaseModel):
@@ -104,6 +107,7 @@ class ValueOut(BaseModel):
     test_date: date | None
     age_days: float | None
     ucs_mpa: float | None
+    verdict: SampleVerdict | None = Field(None, description="Of its sample, if that has a target.")
 
 
 class ValuesOut(BaseModel):

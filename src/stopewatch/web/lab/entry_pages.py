@@ -5,6 +5,7 @@ from datetime import timedelta
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse, Response
 
+from stopewatch.actions.verdicts.samples import verdicts_of
 from stopewatch.actions.views import entries, lab
 from stopewatch.system.clock import utc_now
 from stopewatch.web.access.guard import HEADERS
@@ -29,7 +30,15 @@ def entry_page(visit: Viewer, file_id: RecordId) -> Response:
     at_the_bench = outcome.file["channel"] == "form" and visit.may("lab")
     due = lab.due_list(visit.site, **visit.paging).due if at_the_bench else []
     following = next((each for each in due if not each["saved"]), None)
-    return visit.page("entry.html", outcome=outcome, file=outcome.file, following=following)
+    # Until the entry is checked, a verdict would rest on the record without it.
+    checked = outcome.tests if outcome.file["state"] == "stored" else []
+    return visit.page(
+        "entry.html",
+        outcome=outcome,
+        file=outcome.file,
+        following=following,
+        against_target=verdicts_of(visit.site, {test["sample_key"] for test in checked}),
+    )
 
 
 @router.get("/entries/{file_id}/check")

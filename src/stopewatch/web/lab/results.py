@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 from fastapi.responses import Response
 
+from stopewatch.actions.verdicts.samples import verdicts_of
 from stopewatch.actions.views import results
 from stopewatch.domain.search import NAMED, SHOWN, ResultFilter
 from stopewatch.reports.spreadsheet import xlsx_bytes
@@ -20,8 +21,15 @@ def search_page(visit: Viewer) -> Response:
     if visit.form.ok:
         page = results.matching(visit.site, wanted, **visit.paging)
     filtered = wanted != ResultFilter()
+    judged = verdicts_of(visit.site, {row["sample_key"] for row in page.values})
     return visit.page(
-        "results.html", None, shown=SHOWN, wanted=wanted, filtered=filtered, **vars(page)
+        "results.html",
+        None,
+        shown=SHOWN,
+        wanted=wanted,
+        filtered=filtered,
+        judged=judged,
+        **vars(page),
     )
 
 
@@ -58,6 +66,7 @@ def sample_page(visit: Viewer, key: str) -> Response:
         "sample.html",
         record=record,
         sample=sample.sample,
+        judged=verdicts_of(site, [key]).get(key),
         target_age_days=target_age_days,
         cells=cells,
         values=rows,
