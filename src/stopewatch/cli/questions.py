@@ -38,12 +38,10 @@ def as_options(answers: "Answers") -> str:
 
 def listing(questions: Iterable["Question"]) -> list[str]:
     """Return each question, and under it the options that give each answer."""
-    from stopewatch.domain.questions import TYPED
-
     lines = []
     for question in questions:
         ways = [(choice.label, as_options(choice.answers)) for choice in question.choices]
-        ways += [(TYPED[name], f"{_option(name)} NUMBER") for name in question.typed]
+        ways += [(words, f"{_option(n)} NUMBER") for n, words in question.typed_labels.items()]
         if question.wanted:
             ways.append(("Under another header", f"--column 'HEADER={question.wanted}'"))
         width = min(max((len(label) for label, _ in ways), default=0), _WIDEST_LABEL)

@@ -82,12 +82,16 @@ class Question:
     # The column that is wanted, where any of the file's headers could be given as it.
     wanted: str = ""
 
+    @property
+    def typed_labels(self) -> dict[str, str]:
+        return {name: TYPED[name] for name in self.typed}
+
     def as_data(self) -> dict[str, Any]:
         return {
             "text": self.text,
             "required": self.blocks == "file",
             "choices": [{"label": c.label, "answers": c.answers.given} for c in self.choices],
-            "typed": [{"label": TYPED[name], "key": name} for name in self.typed],
+            "typed": [{"label": label, "key": key} for key, label in self.typed_labels.items()],
         }
 
 

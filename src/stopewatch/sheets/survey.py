@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.questions import OpenQuestions, Question
 from stopewatch.domain.settings import Settings
-from stopewatch.domain.units import Unit
+from stopewatch.domain.units import UNITS, Unit
 from stopewatch.domain.vocabulary import FIELDS, RESERVED
 from stopewatch.sheets.columns.quantities import with_unit
 from stopewatch.sheets.context import ReadingContext
 from stopewatch.sheets.headers.lexicon import IGNORE, UNUSED, Lexicon
-from stopewatch.sheets.headers.meaning import details
-from stopewatch.sheets.headers.targets import has_age, stem_of
+from stopewatch.sheets.headers.meaning import canonical, details
+from stopewatch.sheets.headers.targets import WITH_AGES, stem_of, units_of
 from stopewatch.sheets.materials import is_materials, read_materials
 from stopewatch.sheets.results import Sheet, read_in_context
 from stopewatch.sheets.tables.table import SheetColumn
@@ -28,6 +28,15 @@ class ColumnReading:
     age_days: float | None
     name: str
 
+    @property
+    def units(self) -> list[Unit]:
+        """The units that it could be said to be in: any, while nobody knows what it is."""
+        return list(UNITS.values()) if self.stem in ("", UNUSED) else units_of(self.stem)
+
+    @property
+    def may_have_age(self) -> bool:
+        return self.stem in (UNUSED, *WITH_AGES)
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -42,6 +51,10 @@ class Survey:
     header_row: int | None
     # The error that reading the file raises.
     refusal: StopewatchError | None
+
+    @classmethod
+    def of_nothing(cls, error: StopewatchError) -> "Survey":
+        return cls(None, (), str(error), [], {}, None, error)
 
     def refused(self, error: StopewatchError) -> "Survey":
         return replace(self, sheet=None, questions=(), problem=str(error), refusal=error)
@@ -88,8 +101,12 @@ def _reading(column: SheetColumn, context: ReadingContext, *, is_read: bool) -> 
         said = details(column.label)
         return ColumnReading(column.label, column.examples, UNUSED, said.unit, None, "")
     stem = stem_of(meaning)
+    if name in FIELDS and not meaning.unit and stem in (stem_of(canonical(name)), ""):
+        meaning = replace(meaning, unit=canonical(name).unit)
     if name in FIELDS and FIELDS[name].kind != "number":
         # The rest of the table said what a bare `Date` or `Cube` is.
         stem = name
-    age_days = meaning.age_days if has_age(meaning) else None
+    # An age that the whole file was given is not this header's.
+    own_age = column.meaning.age_days if column.meaning else None
+    age_days = own_age if stem in WITH_AGES else None
     return ColumnReading(column.label, column.examples, stem, meaning.unit, age_days, name)

@@ -111,7 +111,7 @@ def _refuse(request: Request, error: Exception) -> Response:
     if status < 400:
         return Response(status_code=status, headers=headers)
     if request.url.path.startswith("/api/"):
-        return JSONResponse({"error": message}, status, headers)
+        return JSONResponse({"error": message, **getattr(error, "details", {})}, status, headers)
     if message == HTTPStatus.NOT_FOUND.phrase:
         message = "There is no such page. Check the address, or use the links above."
     try:

@@ -204,7 +204,7 @@ def test_an_upload_is_previewed_without_being_stored_and_confirmed_once(new_site
     lab = Browser(new_site())
     preview = lab.send_form("/lab/upload", files={"file": ("lab.csv", WORKBOOK)}, who="Lee")
     text = text_of(preview)
-    assert "1 accepted, 1 held" in text and "UCS [kPa] Strength (MPa)" in text and "0.85" in text
+    assert "1 accepted, 1 held" in text and "UCS [kPa] 850" in text and "0.85" in text
     assert "Remarks" in text and not intake.pending_files(lab.site)
 
     token = preview.text.partition('name="token" value="')[2][:32]

@@ -20,6 +20,7 @@ from stopewatch.domain.settings import Settings
 from stopewatch.domain.site import Site
 from stopewatch.expectations import Finding
 from stopewatch.reports import validation
+from stopewatch.system.files import write_whole
 from stopewatch.warehouse import files, notices, review
 from stopewatch.warehouse.files import Channel
 from stopewatch.warehouse.storage import blobs
@@ -52,6 +53,8 @@ class Preview:
     findings: list[Finding]
     counts: dict[str, int]
     table: pd.DataFrame
+    # The rows that are not on record as they stand, each with its `change`; the held ones first.
+    changes: pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +139,25 @@ def preview(
     shown = assessed.rows[assessed.rows["state"].isin(["measured", "analysis"])]
     table = as_table(blended(shown, record.analyses).assign(source_file=name), settings)
     table = table.assign(finding=[" ".join(said.get(position, ())) for position in table.index])
-    return Preview(sheet, assessed.findings, assessed.counts, table)
+    return Preview(sheet, assessed.findings, assessed.counts, table, _changes(assessed, settings))
+
+
+def _changes(assessed: import_plan.ImportPlan, settings: Settings) -> pd.DataFrame:
+    rows = assessed.rows[assessed.rows["match_kind"] != "duplicate"]
+    is_changed, is_held = rows["match_kind"] == "correction", rows["status"] == "held"
+    change = pd.Series("new", rows.index).mask(is_held, "held").mask(is_changed, "changed")
+    table = as_table(rows, settings).assign(state=rows["state"], change=change)
+    table = table.drop(columns=["value_id", "source_file", "source_column"], errors="ignore")
+    return table.sort_values("change", kind="stable")
+
+
+def refused_file(site: Site, file_id: int) -> tuple[str, bytes]:
+    """Return the name and content of a lab's file that was refused."""
+    with warehouse.reading(site.database) as db:
+        file = files.get(db, file_id)
+        if not file or file["state"] != "refused" or file["channel"] in files.ENTRY_CHANNELS:
+            raise StopewatchError(f"There is no refused file {file_id}.")
+        return file["name"], blobs.get(db, file["sha256"])
 
 
 def read_pending(site: Site, file_id: int) -> ReadFile | None:
@@ -216,10 +237,16 @@ def findings_by_file(site: Site, file_ids: Sequence[int]) -> dict[int, list[Row]
 
 def publish_report(run: Run, file_ids: list[int]) -> Path:
     site, taken = run.site, _files(run.site, file_ids)
-    page = validation.page(site, taken, findings_by_file(site, file_ids), _totals(taken))
-    report = run.publish("validation", page)
+    findings = findings_by_file(site, file_ids)
+    report = run.publish("validation", validation.page(site, taken, findings, _totals(taken)))
+    paths = dict.fromkeys(file_ids, report)
+    # Whoever sent one file must not be shown the counts of others that came at the same time.
+    for file in taken if len(taken) > 1 else ():
+        paths[file["file_id"]] = own = report.with_stem(f"validation-{file['file_id']}")
+        write_whole(own, validation.page(site, [file], findings, _totals([file])).encode())
     with warehouse.transaction(site.database) as db:
-        files.set_report(db, file_ids, report.relative_to(site.reports).as_posix())
+        for file_id, path in paths.items():
+            files.set_report(db, [file_id], path.relative_to(site.reports).as_posix())
     return report
 
 

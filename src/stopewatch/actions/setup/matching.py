@@ -2,26 +2,32 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 from pydantic import ValidationError
 
 from stopewatch import sheets
+from stopewatch.actions.ingest import intake
 from stopewatch.actions.setup.declaring import columns_to_declare, usual_ages
 from stopewatch.actions.setup.site_changes import Key, change_settings
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.questions import Answers, OpenQuestions, Question
 from stopewatch.domain.settings import Settings
-from stopewatch.domain.settings.reading import Layout
+from stopewatch.domain.settings.reading import Layout, Reading
 from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS, OWN_MATERIALS
-from stopewatch.sheets.headers.lexicon import INPUT, OWN_INPUT, header_key
+from stopewatch.sheets.columns.leftovers import NO_DOSE
+from stopewatch.sheets.files.grids import ENCODINGS
+from stopewatch.sheets.headers.lexicon import INPUT, OWN_INPUT, UNUSED, header_key
+from stopewatch.sheets.headers.targets import catalogue
+from stopewatch.warehouse.files import Channel
 
 FIRST_ROWS = 12
 # These are kept for the headers that they were given for, not for every file.
 _OF_ONE_FILE = ("header_row", "age_days")
+_MAY_BE_INPUTS = ("mix", "material", "condition", "fresh", "other")
 _OWN_MATERIAL = re.compile(r"own_(?:binder|filler)(?!_\d(?!\w))(?!_\d_)")
 
 
@@ -50,6 +56,51 @@ class Matching:
         return self.survey.columns
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        return self.survey.sheet.notes if self.survey.sheet else ()
+
+    @property
+    def warning(self) -> str:
+        return NO_DOSE if NO_DOSE in self.notes else ""
+
+    @property
+    def reading(self) -> Reading:
+        """The site's reading settings under the answers."""
+        return _on_trial(self.before, self.answers).reading.model_copy(update=self.own_answers)
+
+    @property
+    def catalogue(self) -> dict[str, dict[str, str]]:
+        return catalogue(self.before)
+
+    @property
+    def encodings(self) -> dict[str, str]:
+        return ENCODINGS
+
+    @property
+    def understanding(self) -> object:
+        """What the person is shown of how the file is read, for noticing that it has changed."""
+        columns = [(c.header, c.stem, c.unit and c.unit.symbol, c.age_days) for c in self.columns]
+        return [
+            columns,
+            self.survey.sheets,
+            self.reading.model_dump(exclude={"headers", "layouts"}),
+        ]
+
+    def words_for(self, column: sheets.ColumnReading) -> str:
+        known = {stem: words for group in self.catalogue.values() for stem, words in group.items()}
+        own = column.stem.replace("_", " ").replace(":", " : ").capitalize()
+        return known.get(column.stem) or own or "Not settled yet"
+
+    def is_input(self, column: sheets.ColumnReading) -> bool | None:
+        """Whether the model uses a column, or None where that is not for a person to say."""
+        if column.stem in (UNUSED, INPUT):
+            return self.answers.inputs.get(column.header, column.stem == INPUT)
+        is_known = column.name in (*FIELDS, *self.settings.fields)
+        if not is_known or self.settings.field(column.name).role not in _MAY_BE_INPUTS:
+            return None
+        return column.name in self.settings.inputs
+
+    @property
     def is_settled(self) -> bool:
         """Whether the file can be stored, or with no site yet, a site made from it."""
         return self.survey.sheet is not None and not any(map(self.must_answer, self.questions))
@@ -76,7 +127,15 @@ class Matching:
         if self.survey.sheet is None:
             return pd.DataFrame()
         rows = self.sheet.values.head(FIRST_ROWS).dropna(axis="columns", how="all")
-        shown = (*FIELDS, *self.settings.fields, "material", "analysed_on", "state", "source_row")
+        shown = (
+            *FIELDS,
+            *self.settings.fields,
+            "material",
+            "analysed_on",
+            "state",
+            "source_sheet",
+            "source_row",
+        )
         return rows[[name for name in rows if name in shown]]
 
     @property
@@ -110,9 +169,31 @@ def match(content: bytes, name: str, settings: Settings, answers: Answers) -> Ma
             name, answers, survey, settings, _keeping(settings, answers, survey.sheet), strays
         )
     except StopewatchError as error:
-        # The columns are still shown, so that the answer can be put right.
-        survey = sheets.survey(content, name, settings).refused(error)
-        return Matching(name, answers, survey, settings, settings)
+        # The columns are shown without the answer at fault, so that it can be put right.
+        others = answers.without([h for h in answers.headers if repr(h) in str(error)])
+        if others == answers:
+            return Matching(name, answers, sheets.Survey.of_nothing(error), settings, settings)
+        matched = match(content, name, settings, others)
+        return replace(matched, survey=matched.survey.refused(error), settings=settings)
+
+
+def store_matched(
+    site: Site,
+    matched: Matching,
+    content: bytes,
+    *,
+    who: str,
+    is_qa: bool,
+    channel: Channel,
+    key: str,
+) -> int:
+    """Keep the answers, and store the file as pending."""
+    matched.settled_sheet()
+    site = keep_answers(site, matched, who=who, is_qa=is_qa)
+    own = matched.own_answers
+    return intake.receive(
+        site, content, matched.name, who=who, channel=channel, key=key, answers=own
+    )
 
 
 def keep_answers(site: Site, matched: Matching, *, who: str, is_qa: bool) -> Site:

@@ -1,6 +1,7 @@
 """Questions about the columns that would be left unused, though the model might need them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from stopewatch.sheets.cells.contents import Look, label_of
 from stopewatch.sheets.cells.numbers import rough_numbers
 from stopewatch.sheets.cells.words import key, phrases
 from stopewatch.sheets.columns.ages import age_of_column
-from stopewatch.sheets.columns.quantities import dose_choices
+from stopewatch.sheets.columns.quantities import dose_choices, dose_question
 from stopewatch.sheets.columns.records import Record, which_date
 from stopewatch.sheets.context import ReadingContext
 from stopewatch.sheets.headers.lexicon import INPUT, OWN
@@ -22,6 +23,7 @@ from stopewatch.sheets.headers.meaning import (
     SOME_RATIO,
     SPREADS,
     STRENGTH,
+    Meaning,
     abbreviation,
     details,
     is_another_measure,
@@ -60,6 +62,9 @@ def ask_about_leftovers(
             context.ask(age_of_column(column))
         elif column.suspected or _varies_between_mixes(column, table):
             context.ask(_what_is(column, lacks_dose))
+        elif _holds_ratios(column):
+            question = dose_question(replace(column, meaning=Meaning(SOME_RATIO)), table)
+            context.ask(replace(question, blocks="file" if lacks_dose else ""))
         elif not has_dates and column.cells.share(Look.MOMENT) > 0.5 and not column.meaning:
             context.ask(which_date(column, ""))
     for record in records if not is_first_file else ():
@@ -96,6 +101,12 @@ def _is_beside_its_like(column: SheetColumn, table: Table) -> bool:
         said(other).is_mapped and words(other.label) == words(column.label)
         for other in table.having(STRENGTH)
     )
+
+
+def _holds_ratios(column: SheetColumn) -> bool:
+    """`1:8` and `1:1:6` are; `08:30` is a time of day."""
+    examples = column.examples
+    return len(examples) > 1 and all(re.match(r"(0?1|0)[:：]\d", text) for text in examples)
 
 
 def _varies_between_mixes(column: SheetColumn, table: Table) -> bool:

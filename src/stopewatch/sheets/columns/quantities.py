@@ -194,7 +194,7 @@ def _ask(
         else:
             is_needed = quantity in (declared | _NEVER_FRACTIONS) - known - weighed
         if is_dose:
-            question = _dose_question(column, table)
+            question = dose_question(column, table)
         else:
             question = unit_question(bulk if column in bulk else [column])
         # The file can be read without it, but a site made from it would lack part of the mix.
@@ -213,7 +213,7 @@ def dose_choices(header: str) -> list[Choice]:
     ]
 
 
-def _dose_question(column: SheetColumn, table: Table) -> Question:
+def dose_question(column: SheetColumn, table: Table) -> Question:
     label = column.label
     if column.quantity == SOME_RATIO:
         text = f"Column {column.shown} does not say what it is a ratio of. Which is it?"

@@ -4,10 +4,10 @@ from stopewatch.domain.questions import Choice
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.units import UNITS, Unit
 from stopewatch.domain.vocabulary import AMOUNTS, FIELDS, MATERIALS, OWN_MATERIALS, SHARES, Field
+from stopewatch.sheets.cells.ratios import parts_choices
 from stopewatch.sheets.headers.lexicon import IGNORE, INPUT, OWN, OWN_INPUT, UNUSED
 from stopewatch.sheets.headers.meaning import (
     BINDER,
-    LOAD,
     PARTS,
     RATIO,
     STRENGTH,
@@ -18,6 +18,7 @@ from stopewatch.sheets.headers.meaning import (
 
 MEAN, OWN_BINDER, OWN_FILLER = "ucs_mean", "own_binder", "own_filler"
 OF_SOLIDS, OF_TAILINGS = "binder_of_solids", "binder_of_tailings"
+WITH_AGES = ("ucs", MEAN, "peak_load", "test_date")
 NOT_A_COLUMN = {
     UNUSED: "Stored as text, not used",
     IGNORE: "Left out, not stored",
@@ -28,6 +29,7 @@ _SPECIAL = {
     OF_SOLIDS: "Binder, as a share of all dry solids",
     OF_TAILINGS: "Binder, as a share of the tailings alone",
     "tailings_binder_ratio": "Tailings to binder ratio",
+    **{choice.answers.headers[""]: choice.label for choice in parts_choices("")},
     OWN_BINDER: "Amount of another binder",
     OWN_FILLER: "Amount of another filler",
 }
@@ -92,7 +94,7 @@ def target(stem: str, unit: Unit | None = None, age_days: float | None = None) -
     unit = unit if unit in units_of(stem) else None
     if stem in (OF_SOLIDS, OF_TAILINGS):
         return stem.replace("_of_", f"_{slug(unit or UNITS['%'])}_of_")
-    has_age = age_days is not None and stem in ("ucs", MEAN, "peak_load", "test_date")
+    has_age = age_days is not None and stem in WITH_AGES
     return "_".join(
         filter(None, [stem, f"{age_days:g}d" if has_age else "", slug(unit) if unit else ""])
     )
@@ -157,7 +159,3 @@ def catalogue(settings: Settings) -> dict[str, dict[str, str]]:
         if field.name == STRENGTH:
             group[MEAN] = _SPECIAL[MEAN]
     return groups
-
-
-def has_age(meaning: Meaning) -> bool:
-    return meaning.quantity in (STRENGTH, LOAD, "test_date")
