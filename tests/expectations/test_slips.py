@@ -76,7 +76,8 @@ def test_a_result_cannot_come_from_the_future_but_a_planned_break_can():
         (dates("2024-12-20", "2025-01-17") | planned, None),
         (dates("2025-01-08", "2025-02-05") | planned, None),
         # Broken on day 26, and written under "28 days" with no test date.
-        ({"cast_date": day("2024-12-06"), "ucs_mpa": 0.3}, None),
+        ({"cast_date": day("2024-12-06"), "worked_out": "test_date", "ucs_mpa": 0.3}, None),
+        (dates("2024-12-06", "2025-01-03"), "tested in the future"),
     ]
     holds = {
         (n, rule) for n, kind, rule in found(values(*(row for row, _ in cases))) if kind == "hold"

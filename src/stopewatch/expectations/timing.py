@@ -26,8 +26,8 @@ def columns(
     cast_too_late = cast_ahead - broken.map({True: AHEAD_DAYS, False: PLANNED_AHEAD_DAYS})
     # Where a row gives only its planned age, its test date is the planned one, and the lab may
     # have broken it a little early.
-    planned = age.isin(settings.site.break_ages_days) | (age == values.get("planned_age_days"))
-    leeway = (0.11 * age).where(planned & (age == between), 0).clip(lower=AHEAD_DAYS)
+    is_planned_date = values.reindex(columns=["worked_out"])["worked_out"] == "test_date"
+    made_early = is_planned_date & takes(age, -cast_ahead)
     stated = values.reindex(columns=["planned_age_days"])["planned_age_days"].fillna(age)
     return {
         "test_date": test,
@@ -36,7 +36,9 @@ def columns(
         "stated_age_days": stated,
         "age_error_days": (stated - between).abs().where((between >= 0) & ~takes(stated, between)),
         "days_cast_too_late": cast_too_late,
-        "days_tested_too_late": (test_ahead - leeway).where(broken & ~(cast_too_late > 0)),
+        "days_tested_too_late": (test_ahead - AHEAD_DAYS).where(
+            broken & ~made_early & ~(cast_too_late > 0)
+        ),
         "cast_date_year": cast.dt.year,
         "test_date_year": test.dt.year.where(test.dt.year != cast.dt.year),
         "age_tenth": age / 10,
