@@ -7,8 +7,7 @@ import argparse
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import Delaunay
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from stopewatch.advice.design import Brief, Designer
 from stopewatch.advice.space import PlantState
@@ -27,7 +26,9 @@ MIX = ["binder_pct", "solids_pct"]
 LOW, HIGH = np.array([3.0, 71.0]), np.array([11.0, 78.0])
 LAB_LIMITS = {name: Limit(low=LOW[i], high=HIGH[i]) for i, name in enumerate(MIX)}
 LAB_SCATTER = 0.1
-FIRST_MIXES, STEP, TRIALS = 6, 4, (0, 4, 8, 12)
+# For each number of trials, a grid's levels of binder and of solids.
+GRIDS = {2: (2, 1), 4: (2, 2), 8: (4, 2), 12: (4, 3), 24: (6, 4)}
+CONFIDENCES = (0.9, 0.8, 0.9, 0.95)
 
 
 def champion_of(tests, inputs, training):
@@ -39,54 +40,83 @@ def grid(low, high, shape):
     return pd.DataFrame(np.stack(np.meshgrid(*axes), -1).reshape(-1, 2), columns=MIX)
 
 
-def judged(made, law, scatter, choices):
+def judged(made, law, scatter, choices, level=0.0):
     """Return the design's true chance of passing, and its binder over the true optimum's."""
     if made.mix is None:
         return {"chance": np.nan, "binder": np.nan}
 
     def chance(mixes):
-        return ndtr(np.log(law.strength_mpa(mixes) / made.brief.target_mpa) / scatter)
+        return ndtr((np.log(law.strength_mpa(mixes) / made.brief.target_mpa) + level) / scatter)
 
-    choices = choices.assign(**{n: v for n, v in made.mix.inputs.items() if n not in MIX})
+    choices = choices.assign(**{n: v for n, v in made.mix.inputs.items() if n not in choices})
     least = choices.loc[chance(choices) >= made.brief.confidence, "binder_pct"].min()
     return {"chance": chance(made.mix.row)[0], "binder": made.mix.inputs["binder_pct"] / least - 1}
 
 
+def knowing_level(plant, day):
+    """Estimate that day's level from the breaks, knowing the true law and every scatter."""
+    tests, sd = plant.tests(day).tail(500), plant.scatter
+    cast = (tests["cast_date"] - plant.first_day).dt.days.to_numpy()
+
+    def slow(days):
+        wander = sd.wander**2 * np.exp(-np.abs(days) / sd.memory_days)
+        return wander + sd.season**2 * np.cos(2 * np.pi * days / 365.25)
+
+    covariance = slow(cast[:, None] - cast) + (sd.test**2 + sd.specimen**2 / 3) * np.eye(len(cast))
+    for name, shared in (("sample_id", sd.sample), ("pour_id", sd.pour), ("binder_lot", sd.lot)):
+        labels = pd.factorize(tests[name])[0]
+        covariance += shared**2 * (labels[:, None] == labels)
+    weights = np.linalg.solve(covariance, slow(day - cast))
+    errors = np.log(tests["ucs_mpa"] / plant.law.strength_mpa(tests))
+    return weights @ errors, slow(0) - weights @ slow(day - cast)
+
+
+def plant_designs(seed, steady, training):
+    """Train on a year of results. Through the next, design for the main pour every eight weeks."""
+    plant = simulate(seed, days=730, steady=steady)
+    trained, sd = champion_of(plant.tests(365), plant.inputs, training), plant.scatter
+    # What a new pour, made with a new lot, scatters by on a day whose level is known.
+    scatter = np.sqrt(plant.test_scatter**2 - sd.wander**2 - sd.season**2)
+    for number, day in enumerate(range(365, 700, 56)):
+        confidence = CONFIDENCES[number % len(CONFIDENCES)]
+        samples = plant.until(day).drop_duplicates("sample_id").tail(300)
+        brief = Brief(AGE_DAYS, 0.8 * plant.law.usual_mpa, confidence)
+        made = Designer(PlantState(trained.following(plant.tests(day)), samples), brief).design()
+        doses = pd.DataFrame({"binder_pct": np.arange(2, 14, 0.01)})
+        estimate, variance = knowing_level(plant, day)
+        margin = ndtri(confidence) * np.sqrt(scatter**2 + variance)
+        yield {
+            "seed": seed,
+            "asked": confidence,
+            "knowing": ndtr((margin + plant.level[day] - estimate) / scatter),
+            **judged(made, plant.law, scatter, doses, plant.level[day]),
+        }
+
+
 def plants(count, training):
-    rows = []
-    for seed in range(FIRST_SEED, FIRST_SEED + count):
-        simulated = simulate(seed)
-        tests = simulated.tests()
-        model = champion_of(tests, simulated.inputs, training)
-        # The true optimum is sought among all blends of the mixes that were broken at that age.
-        tested = tests.loc[tests["age_days"] == AGE_DAYS, MIX].to_numpy()
-        choices = grid(tested.min(axis=0), tested.max(axis=0), (800, 100))
-        choices = choices[Delaunay(tested).find_simplex(choices.to_numpy()) >= 0]
-        for case, most, confidence, share in (
-            ("90%, solids up to 77%", 77, 0.9, 0.85),
-            ("90%, solids up to 77%", 77, 0.9, 1.15),
-            ("90%, no limit", 100, 0.9, 1.0),
-            ("80%, solids up to 77%", 77, 0.8, 1.0),
-            ("95%, solids up to 77%", 77, 0.95, 1.0),
-        ):
-            settings = Design(limits={"solids_pct": Limit(high=most)})
-            brief = Brief(AGE_DAYS, share * simulated.law.usual_mpa, confidence)
-            made = Designer(PlantState(model, tests.tail(60), settings), brief).design()
-            allowed = choices[choices["solids_pct"] <= most]
-            rows.append({"case": case, "asked": confidence})
-            rows[-1] |= judged(made, simulated.law, simulated.test_scatter, allowed)
-    print(f"## {count} simulated plants, a year of results each\n")
+    print(f"## Designs with no limits set, on {count} simulated plants of each kind\n")
     print(
-        "| Confidence and limit | Designs | None found | True chance, mean | Range "
-        "| Within 5 points | Binder over the optimum, mean | Most |\n" + "|---" * 8 + "|"
+        "| Plant | Confidence | Designs | None found | True chance, mean | Within 5 points "
+        "| Knowing the law | Binder over the optimum, mean | Most |\n" + "|---" * 9 + "|"
     )
-    for case, table in pd.DataFrame(rows).groupby("case"):
-        chance, binder = table["chance"], table["binder"]
+    for kind in ("working", "steady"):
+        seeds = range(FIRST_SEED, FIRST_SEED + count)
+        table = pd.DataFrame(
+            row for seed in seeds for row in plant_designs(seed, kind == "steady", training)
+        )
+        misses = table[["chance", "knowing"]].sub(table["asked"], axis=0)
+        for asked, rows in [*table.groupby(table["asked"].map("{:.0%}".format)), ("All", table)]:
+            within = (misses.loc[rows.index].abs() <= 0.05).mean()
+            print(
+                f"| {kind} | {asked} | {len(rows)} | {rows['chance'].isna().sum()} "
+                f"| {rows['chance'].mean():.1%} | {within['chance']:.0%} | {within['knowing']:.0%} "
+                f"| {rows['binder'].mean():+.1%} | {rows['binder'].max():+.1%} |"
+            )
+        within = (misses.groupby(table["seed"]).mean().abs() <= 0.05).mean()
         print(
-            f"| {case} | {len(table)} | {chance.isna().sum()} | {chance.mean():.1%} "
-            f"| {chance.min():.0%} to {chance.max():.0%} "
-            f"| {((chance - table['asked']).abs() <= 0.05).mean():.0%} "
-            f"| {binder.mean():+.1%} | {binder.max():+.1%} |"
+            f"| {kind} | A plant's year, averaged | {count} | | | {within['chance']:.0%} "
+            f"| {within['knowing']:.0%} | | |",
+            flush=True,
         )
 
 
@@ -98,43 +128,42 @@ def broken(mixes, law, rng):
     return tests.assign(ucs_mpa=law.strength_mpa(tests) * np.exp(LAB_SCATTER * noise))
 
 
-def campaign(seed, way, training):
-    """Yield the design after each number of trials. Every way starts from the same six mixes."""
+def campaign(seed, training):
+    """Yield the design after one sheet of each size. Every sheet follows the same six mixes."""
     law, rng = Law.draw(seed), np.random.default_rng(seed)
-    brief = Brief(AGE_DAYS, law.usual_mpa * rng.uniform(0.9, 1.3))
-    first = tests = broken(grid([4, 72], [10, 76], (3, 2)), law, rng)
-    designer = None
-    for trials in TRIALS:
-        if trials and way == "grid":
-            mixes = grid(LOW, HIGH, {4: (2, 2), 8: (4, 2), 12: (4, 3)}[trials])
-            tests = pd.concat([first, broken(mixes, law, rng)], ignore_index=True)
-        elif trials:
-            anywhere = pd.DataFrame(rng.uniform(LOW, HIGH, (STEP, 2)), columns=MIX)
-            mixes = anywhere if way == "random" else next_trials(designer, STEP)
-            tests = pd.concat([tests, broken(mixes, law, rng)], ignore_index=True)
+    brief = Brief(AGE_DAYS, law.usual_mpa * rng.uniform(0.7, 1.3))
+    first = broken(grid([4, 72], [10, 76], (3, 2)), law, rng)
+
+    def designer(tests):
         model = champion_of(tests, [*MIX, "age_days"], training)
-        designer = Designer(PlantState(model, tests, Design(limits=LAB_LIMITS)), brief)
-        if trials or way == "suggested":
-            scores = judged(designer.design(), law, LAB_SCATTER, grid(LOW, HIGH, (800, 2)))
-            yield {"way": way if trials else "none", "trials": trials, **scores}
+        return Designer(PlantState(model, tests, Design(limits=LAB_LIMITS)), brief)
+
+    def scores(after):
+        return judged(after.design(), law, LAB_SCATTER, grid(LOW, HIGH, (800, 2)))
+
+    before = designer(first)
+    yield {"way": "none", "trials": 0, **scores(before)}
+    for count, shape in GRIDS.items():
+        # With one level of solids, the grid is given the best one: the highest.
+        ways = {"suggested": next_trials(before, count), "grid": grid(HIGH, LOW, shape)}
+        for way, mixes in ways.items():
+            new = broken(mixes, law, np.random.default_rng([seed, count]))
+            after = designer(pd.concat([first, new], ignore_index=True))
+            yield {"way": way, "trials": count, **scores(after)}
 
 
-def campaigns(count, training):
-    table = pd.DataFrame(
-        row
-        for seed in range(FIRST_SEED, FIRST_SEED + count)
-        for way in ("suggested", "random", "grid")
-        for row in campaign(seed, way, training)
-    )
-    print(f"\n## {count} simulated campaigns, from {FIRST_MIXES} mixes\n")
+def campaigns(seeds, training):
+    table = pd.DataFrame(row for seed in seeds for row in campaign(seed, training))
+    print(f"\n## {len(seeds)} simulated campaigns, from 6 mixes\n")
     print(
-        "| Trials | Chosen | Binder over the optimum | Standard error | True chance | No design |"
+        "| Trials | Chosen | Binder over the optimum | Standard error | Mean distance from it "
+        "| True chance | No design |\n" + "|---" * 7 + "|"
     )
-    print("|---" * 6 + "|")
     for (trials, way), rows in table.groupby(["trials", "way"]):
         print(
             f"| {trials} | {way} | {rows['binder'].mean():+.1%} | {rows['binder'].sem():.1%} "
-            f"| {rows['chance'].mean():.1%} | {rows['chance'].isna().sum()} |"
+            f"| {rows['binder'].abs().mean():.1%} | {rows['chance'].mean():.1%} "
+            f"| {rows['chance'].isna().sum()} |"
         )
 
 
@@ -149,7 +178,7 @@ def main():
     if options.plants:
         plants(options.plants, training)
     if options.campaigns:
-        campaigns(options.campaigns, training)
+        campaigns(range(FIRST_SEED, FIRST_SEED + options.campaigns), training)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""The 28-day forecast from a 7-day break, beside the labs' rules and the model alone.
+"""Forecasts against later breaks: at 28 days beside the labs' rules, and at untested ages.
 
-Usage: python benchmarks/forecast.py DATA_FOLDER [--recipes curve]
+Usage: python benchmarks/forecast.py DATA_FOLDER [--recipes curve] [--parts files,ages,...]
 """
 
 import argparse
@@ -36,7 +36,7 @@ QC_COLUMNS = {
     "strength": "ignore",
     **{f"cube{n}": "ucs_mpa" for n in (1, 2, 3)},
 }
-PLANT_SEEDS = range(200, 208)
+FIRST_SEED = 200
 
 
 def champion_of(values, inputs, training):
@@ -140,7 +140,8 @@ def dated(path, training):
         fresh = known[known["test_date"] > today - pd.Timedelta(days=7)]
         keys = truth.index.intersection(fresh.loc[fresh["age_days"] == EARLY, "sample_key"])
         if model and len(keys):
-            tables.append(compared(model, known, known, truth.loc[keys]))
+            levelled = model.following(combine_specimens(known, settings.inputs))
+            tables.append(compared(levelled, known, known, truth.loc[keys]))
     table = pd.concat(tables)
     errors = rmse(table)
     print(f"## {path.name} in date order: RMSE in MPa on {len(table)} samples\n")
@@ -148,51 +149,97 @@ def dated(path, training):
     print(f"| {' | '.join(errors.map('{:.2f}'.format))} | {table['covered'].mean():.0%} |\n")
 
 
-def simulated(training):
-    """Train on 150 days, then forecast 500 more samples against targets of every difficulty."""
-    tables = []
-    for seed in PLANT_SEEDS:
-        plant, rng = simulate(seed, days=405), np.random.default_rng(seed)
-        values = plant.values.assign(sample_key=plant.values["sample_id"])
-        model = champion_of(
-            values[values["test_date"] <= plant.date_of(150)], plant.inputs, training
-        )
-        truth = by_age(values[values["cast_date"].between(*map(plant.date_of, (123, 374)))])
-        late = values[values["age_days"] == LATE].groupby("sample_key").first().loc[truth.index]
-        target = plant.law.strength_mpa(late) * rng.uniform(0.75, 1, len(late))
-        early = values[values["sample_key"].isin(truth.index) & (values["age_days"] == EARLY)]
-        early = early.assign(target_mpa=early["sample_key"].map(pd.Series(target, late.index)))
-        for case, given in (("7-day break", early), ("No break", early.assign(state="pending"))):
-            made = forecast(model, given)
-            tables.append(made.assign(case=case, measured=truth[LATE]))
-    table = pd.concat(tables)
-    table["passed"] = table["measured"] >= table["target_mpa"]
-    table["covered"] = table["measured"].between(table["lower_mpa"], table["upper_mpa"])
-    print(f"## {len(PLANT_SEEDS)} simulated plants\n")
-    print("| Known | Samples | Coverage | Given 85 to 95% | Their mean chance | Passed |")
-    print("|---" * 6 + "|")
-    for case, rows in table.groupby("case"):
-        about = rows[rows["p_target"].between(0.85, 0.95)]
+def checked(model, known, later):
+    """Forecast each of the `later` tests from the `known` values, at its own age."""
+    for age_days, tests in later.groupby("age_days"):
+        measured = tests.groupby("sample_key")["ucs_mpa"].mean()
+        # With the result as the target, the chance says where in the forecast the result fell.
+        made = forecast(model, known.assign(target_mpa=known["sample_key"].map(measured)), age_days)
+        yield made.assign(measured=measured).dropna(subset=["measured", "p_target"])
+
+
+def coverage_table(table, by):
+    print(f"| {' | '.join(by)} | Tests | In the 90% interval | Below | Above | Interval, upper / lower |")
+    print("|---" * (len(by) + 5) + "|")
+    for names, rows in table.groupby(by):
+        below, above = rows["measured"] < rows["lower_mpa"], rows["measured"] > rows["upper_mpa"]
         print(
-            f"| {case} | {len(rows)} | {rows['covered'].mean():.1%} | {len(about)} "
-            f"| {about['p_target'].mean():.1%} | {about['passed'].mean():.1%} |"
+            f"| {' | '.join(names)} | {len(rows)} | {1 - (below | above).mean():.1%} "
+            f"| {below.mean():.1%} | {above.mean():.1%} "
+            f"| {(rows['upper_mpa'] / rows['lower_mpa']).median():.2f} |"
         )
+    print(flush=True)
+
+
+def hidden_ages(folder, training):
+    """Train on 7 and 28 days alone, and forecast the other ages of held-out mixes."""
+    tables = []
+    for path in sorted(folder.glob("*.csv")):
+        values = pd.read_csv(path).astype(float).assign(state="measured")
+        inputs = [name for name in values if name not in ("fold", "ucs_mpa", "state")]
+        values["sample_key"] = sample_keys(values, inputs)
+        age = values["age_days"]
+        hidden = age.between(12, 21) | age.between(56, 112)
+        if not ({EARLY, LATE} <= set(age) and hidden.any()):
+            continue
+        kept = values[age.isin([EARLY, LATE])]
+        for fold, later in values[hidden].groupby("fold"):
+            model = champion_of(kept[kept["fold"] != fold], inputs, training)
+            own = kept[(kept["fold"] == fold) & kept["sample_key"].isin(by_age(kept).index)]
+            for known, rows in (("7", own[own["age_days"] == EARLY]), ("7 and 28", own)):
+                ahead = later[later["age_days"] > rows["age_days"].max()]
+                tables += [
+                    made.assign(File=path.stem, Known=known) for made in checked(model, rows, ahead)
+                ]
+    table = pd.concat(tables)
+    table["Age"] = np.where(table["age_days"] < LATE, "12 to 21", "56 to 112")
+    print("## Ages that the model never saw, on held-out mixes\n")
+    coverage_table(table, ["Age", "Known"])
+    coverage_table(table[(table["age_days"] > LATE) & (table["Known"] == "7")], ["File"])
+
+
+def simulated(count, training):
+    """Retrain twice a year. Every four weeks, forecast the fill that is curing."""
+    tables = []
+    for seed in range(FIRST_SEED, FIRST_SEED + count):
+        plant = simulate(seed, days=640, ages_days=(EARLY, LATE, 90))
+        truth = plant.values.assign(sample_key=plant.values["sample_id"])
+        for number, day in enumerate(range(180, 540, 28)):
+            known = plant.until(day).query("planned_age_days < 90")
+            known = known.assign(sample_key=known["sample_id"])
+            tests = combine_specimens(known, plant.inputs)
+            if number % 7 == 0:
+                trained = champion_of(known, plant.inputs, training)
+            model = trained.following(tests)
+            waiting = known.loc[known["state"] == "pending", "sample_key"]
+            later = truth[truth["sample_key"].isin(waiting) & (truth["planned_age_days"] > EARLY)]
+            # A break made off its day is scored as the break that it was planned to be.
+            tables += checked(model, known, later.assign(age_days=later["planned_age_days"]))
+    table = pd.concat(tables)
+    table["Age"] = table["age_days"].map("{:g}".format)
+    table["Known"] = np.where(table["last_break_days"].isna(), "No break", "7-day break")
+    print(f"## {count} simulated working plants, broken at 7 and 28 days\n")
+    coverage_table(table, ["Age", "Known"])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--recipes", default=",".join(Training().recipes))
-    parser.add_argument("--parts", default="files,dated,simulated")
+    parser.add_argument("--parts", default="files,ages,dated,simulated")
+    parser.add_argument("--plants", type=int, default=12)
     options = parser.parse_args()
     data = options.data if (options.data / "benchmark").is_dir() else options.data.parent
+    folder = data / "benchmark" if options.data == data else options.data
     training, parts = Training(recipes=options.recipes.split(",")), options.parts.split(",")
     if "files" in parts:
-        files(data / "benchmark" if options.data == data else options.data, training)
+        files(folder, training)
+    if "ages" in parts:
+        hidden_ages(folder, training)
     if "dated" in parts and (path := data / "as-saved" / "site-qc-dated.csv").exists():
         dated(path, training)
     if "simulated" in parts:
-        simulated(training)
+        simulated(options.plants, training)
 
 
 if __name__ == "__main__":
