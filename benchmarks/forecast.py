@@ -44,6 +44,16 @@ def champion_of(values, inputs, training):
     return judge(hold_tournament(tests, inputs, training), None).challenger
 
 
+def inputs_of(values):
+    return [name for name in values if name not in ("fold", "ucs_mpa", "state", "sample_key")]
+
+
+def read(path):
+    values = pd.read_csv(path)
+    values = values.astype(dict.fromkeys(values.select_dtypes("number"), float))
+    return values.assign(state="measured", sample_key=sample_keys(values, inputs_of(values)))
+
+
 def forecast(model, values, age_days=LATE):
     tables = forecast_tables(model, values, ForecastBrief(age_days), Settings())
     return tables["samples"].set_index("sample_key")
@@ -79,10 +89,7 @@ def rmse(table):
 
 def on_folds(values, training, champion_of=champion_of):
     """Return the comparison where the early breaks came after the last retrain, and before it."""
-    inputs = [name for name in values if name not in ("fold", "ucs_mpa")]
-    values = values.astype(float).assign(state="measured")
-    values["sample_key"] = sample_keys(values, inputs)
-    after, before = [], []
+    inputs, after, before = inputs_of(values), [], []
     for _, held in values.groupby("fold"):
         history, truth = values.drop(held.index), by_age(held)
         early = held[held["sample_key"].isin(truth.index) & (held["age_days"] == EARLY)]
@@ -101,7 +108,7 @@ def files(folder, training):
     print("|---" * 11 + "|")
     ratios = []
     for path in sorted(folder.glob("*.csv")):
-        values = pd.read_csv(path)
+        values = read(path)
         if not {EARLY, LATE} <= set(values["age_days"]):
             continue
         after, before = on_folds(values, training)
@@ -151,15 +158,17 @@ def dated(path, training):
 
 def checked(model, known, later):
     """Forecast each of the `later` tests from the `known` values, at its own age."""
-    for age_days, tests in later.groupby("age_days"):
-        measured = tests.groupby("sample_key")["ucs_mpa"].mean()
-        # With the result as the target, the chance says where in the forecast the result fell.
-        made = forecast(model, known.assign(target_mpa=known["sample_key"].map(measured)), age_days)
-        yield made.assign(measured=measured).dropna(subset=["measured", "p_target"])
+    tests = later.groupby(["sample_key", "age_days"])["ucs_mpa"].mean().reset_index()
+    tests.columns = ["sample_key", "target_age_days", "measured"]
+    tests["copy"] = tests["sample_key"] + " at " + tests["target_age_days"].astype("str")
+    # One copy of the sample for each later test. As cores, the copies are not evidence twice over.
+    copies = known.merge(tests, on="sample_key").assign(origin="core")
+    made = forecast(model, pd.concat([known, copies.assign(sample_key=copies["copy"])]), None)
+    return made.join(tests.set_index("copy")["measured"]).dropna(subset=["measured", "lower_mpa"])
 
 
 def coverage_table(table, by):
-    print(f"| {' | '.join(by)} | Tests | In the 90% interval | Below | Above | Interval, upper / lower |")
+    print(f"| {' | '.join(by)} | Tests | In the 90% interval | Below | Above | Upper / lower |")
     print("|---" * (len(by) + 5) + "|")
     for names, rows in table.groupby(by):
         below, above = rows["measured"] < rows["lower_mpa"], rows["measured"] > rows["upper_mpa"]
@@ -172,49 +181,47 @@ def coverage_table(table, by):
 
 
 def hidden_ages(folder, training):
-    """Train on 7 and 28 days alone, and forecast the other ages of held-out mixes."""
+    """Train on 7 and 28 days alone, and forecast other ages for the held-out half of the mixes."""
     tables = []
     for path in sorted(folder.glob("*.csv")):
-        values = pd.read_csv(path).astype(float).assign(state="measured")
-        inputs = [name for name in values if name not in ("fold", "ucs_mpa", "state")]
-        values["sample_key"] = sample_keys(values, inputs)
-        age = values["age_days"]
+        values = read(path)
+        inputs, age = inputs_of(values), values["age_days"]
         hidden = age.between(12, 21) | age.between(56, 112)
         if not ({EARLY, LATE} <= set(age) and hidden.any()):
             continue
+        values["fold"] %= 2
         kept = values[age.isin([EARLY, LATE])]
         for fold, later in values[hidden].groupby("fold"):
             model = champion_of(kept[kept["fold"] != fold], inputs, training)
             own = kept[(kept["fold"] == fold) & kept["sample_key"].isin(by_age(kept).index)]
             for known, rows in (("7", own[own["age_days"] == EARLY]), ("7 and 28", own)):
                 ahead = later[later["age_days"] > rows["age_days"].max()]
-                tables += [
-                    made.assign(File=path.stem, Known=known) for made in checked(model, rows, ahead)
-                ]
+                if len(ahead):
+                    tables.append(checked(model, rows, ahead).assign(File=path.stem, Known=known))
     table = pd.concat(tables)
     table["Age"] = np.where(table["age_days"] < LATE, "12 to 21", "56 to 112")
     print("## Ages that the model never saw, on held-out mixes\n")
     coverage_table(table, ["Age", "Known"])
-    coverage_table(table[(table["age_days"] > LATE) & (table["Known"] == "7")], ["File"])
+    coverage_table(table[table["age_days"] > LATE], ["File", "Known"])
 
 
 def simulated(count, training):
-    """Retrain twice a year. Every four weeks, forecast the fill that is curing."""
+    """Retrain twice a year. Every 45 days, forecast the fill that is curing."""
     tables = []
     for seed in range(FIRST_SEED, FIRST_SEED + count):
         plant = simulate(seed, days=640, ages_days=(EARLY, LATE, 90))
         truth = plant.values.assign(sample_key=plant.values["sample_id"])
-        for number, day in enumerate(range(180, 540, 28)):
+        for number, day in enumerate(range(180, 540, 45)):
             known = plant.until(day).query("planned_age_days < 90")
             known = known.assign(sample_key=known["sample_id"])
             tests = combine_specimens(known, plant.inputs)
-            if number % 7 == 0:
+            if number % 4 == 0:
                 trained = champion_of(known, plant.inputs, training)
             model = trained.following(tests)
             waiting = known.loc[known["state"] == "pending", "sample_key"]
             later = truth[truth["sample_key"].isin(waiting) & (truth["planned_age_days"] > EARLY)]
             # A break made off its day is scored as the break that it was planned to be.
-            tables += checked(model, known, later.assign(age_days=later["planned_age_days"]))
+            tables.append(checked(model, known, later.assign(age_days=later["planned_age_days"])))
     table = pd.concat(tables)
     table["Age"] = table["age_days"].map("{:g}".format)
     table["Known"] = np.where(table["last_break_days"].isna(), "No break", "7-day break")

@@ -17,7 +17,7 @@ from stopewatch.domain.record.states import LIVE, State
 from stopewatch.domain.site import Site
 from stopewatch.system.files import write_whole
 from stopewatch.system.locks import locked
-from stopewatch.warehouse import Db, Row, alarms, files, models, results, runs
+from stopewatch.warehouse import Db, Row, alarms, files, models, runs, verdicts
 
 if TYPE_CHECKING:
     from stopewatch.advice.forecast.tables import Forecast
@@ -40,13 +40,17 @@ def forecast(
     """Forecast the fill that is still curing: at an age, on a date, or at each target's own age."""
     from stopewatch.actions.ingest.results import load_values
     from stopewatch.actions.train import champion
+    from stopewatch.actions.verdicts.samples import judged, verdict_frame
     from stopewatch.advice.forecast.selection import ForecastBrief
     from stopewatch.advice.forecast.tables import Forecast, forecast_tables
 
+    stope = None if stope is None else judged(site).stope_named(stope)
     brief = ForecastBrief(age_days, on, stope, target_mpa)
     served = champion.serving(site)
     values = load_values(site, tuple(set(State) - {State.ANALYSIS}), LIVE)
-    tables = forecast_tables(served.model, values, brief, site.settings, None, site.today())
+    tables = forecast_tables(
+        served.model, values, brief, site.settings, verdict_frame(site), site.today()
+    )
     age_days = site.settings.site.target_age_days if age_days is None else age_days
     about = served.model_id, age_days, served.loss_fraction, served.note
     return Forecast(*about, **tables, brief=brief)
@@ -96,7 +100,7 @@ def _cached(site: Site, *, allow_stale_during_ingest: bool = False) -> dict[str,
 
     def if_current() -> tuple[dict[str, Any] | None, dict[str, Any]]:
         with warehouse.reading(site.database) as db:
-            made_from = {"basis": _fingerprint(site, db), "revision": results.revision(db)}
+            made_from = {"basis": _fingerprint(site, db), "revision": str(verdicts.fingerprint(db))}
             # While the lab is entering results, the ingest flow is about to refresh it anyway.
             refresh_is_coming = allow_stale_during_ingest and _is_ingesting(db)
         with suppress(OSError, ValueError):

@@ -9,8 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.advice import LAW, MIX, campaign, expected_mpa, forecast, sample, tables
 
-from stopewatch.domain.errors import StopewatchError
-
 CAST = pd.Timestamp("2025-03-01")
 
 
@@ -70,7 +68,7 @@ def test_likely_by_does_not_depend_on_what_was_asked():
     samples += [poured("new", {7: "pending"}), poured("old", {7: 1, 28: 1}, 30, stope="S2")]
     questions = [{"age_days": age} for age in (7, 14, 28, 56)]
     usual = tables(campaign(), *samples)
-    for asked in [*questions, {"on": date(2025, 3, 20)}, {"stope": "s1"}]:
+    for asked in [*questions, {"on": date(2025, 3, 20)}, {"stope": "S1"}]:
         made = tables(campaign(), *samples, **asked)
         for name, key in (("samples", "sample_id"), ("pours", "pour_id"), ("stopes", "stope")):
             both = made[name].merge(usual[name], on=key)
@@ -108,15 +106,6 @@ def test_on_a_date_fill_too_young_to_forecast_is_at_risk_with_no_number():
     made = forecast(campaign(), *samples, on=date(2025, 3, 3))
     assert made["age_days"].to_dict() == {"old": 28, "young": 2, "next": -3}
     assert set(made.index[made["at_risk"] & made["p_target"].isna()]) == {"young", "next"}
-
-
-@pytest.mark.parametrize(
-    ("asked", "message"),
-    [({"stope": "S10"}, "No sample names .* S1"), ({"age_days": 7, "on": CAST.date()}, "not both")],
-)
-def test_a_stope_or_date_that_makes_no_sense_is_refused(asked, message):
-    with pytest.raises(StopewatchError, match=message):
-        forecast(campaign(), poured("a", {7: 1}), **asked)
 
 
 def test_a_failed_sample_keeps_its_pour_and_stope_from_reading_safe():

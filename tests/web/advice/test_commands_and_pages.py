@@ -9,6 +9,7 @@ from support.monitored import Monitored
 from support.web import Browser, text_of
 
 from stopewatch.actions import advice
+from stopewatch.actions.advice_mixes import binder_for_level
 from stopewatch.actions.ingest import review
 from stopewatch.actions.ingest.results import load_values
 from stopewatch.domain.site import Site
@@ -83,6 +84,10 @@ def test_a_breakdown_adds_up_to_its_prediction(cli, trained):
         (["design", "--target-mpa", 1, "--set", "so3_pct=30"], "far outside"),
         (["trials", "--target-mpa", 1, "--count", 0], "1 to 24"),
         (["forecast", "--age", "inf"], "makes no sense"),
+        (["forecast", "--stope", "ST-1"], "The latest stopes are"),
+        (["forecast", "--age", 7, "--on", "2024-03-20"], "not both"),
+        (["design", "--target-mpa", 1, "--limit", "solids_pct=77"], "LOW..HIGH"),
+        (["design", "--target-mpa", 1, "--limit", "solids_pct=77..72"], "Correct a limit"),
     ],
 )
 def test_a_command_that_cannot_be_answered_says_why(cli, trained, arguments, message):
@@ -179,3 +184,45 @@ def test_a_campaign_goes_from_no_model_to_trials_that_the_lab_can_fill_in(cli, t
     second = made.ingest(written.to_csv(index=False).encode(), out.name)
     assert (second.accepted, second.held) == (9, 0)
     assert "are not judged" in browser.get("/forecast").text
+
+
+def test_a_failed_break_and_a_held_one_show_wherever_their_pours_are_forecast(cli, own):
+    rows = PLANT.until(69).query("state == 'pending'").drop_duplicates(["sample_id", "age_days"])
+    failing, held = rows.iloc[0], rows[rows["age_days"] == 7].iloc[-1]
+    entered = pd.DataFrame([failing, held])[list(PLANT.columns)].assign(ucs_mpa=0.2)
+    entered.loc[held.name, "slump_mm"] = 1950
+    assert own.ingest(entered.to_csv(index=False).encode(), "today.csv").held == 1
+
+    made = cli("forecast", "--site", own.site.root)
+    pours = {pour["pour_id"]: pour for pour in made["pours"]}
+    assert pours[failing["pour_id"]]["failed"] == 1 and pours[failing["pour_id"]]["p_target"] == 0
+    assert pours[held["pour_id"]]["at_risk"] and "awaits QA" in pours[held["pour_id"]]["note"]
+    stope = cli("forecast", "--stope", failing["stope"].lower(), "--site", own.site.root)["stopes"]
+    assert [(row["stope"], row["failed"]) for row in stope] == [(failing["stope"], 1)]
+    page = text_of(Browser(own.site.root).get("/forecast"))
+    assert f"{failing['sample_id']} failed: 0.2 MPa at 28 days" in page and "awaits QA" in page
+    at_risk = {pour["pour_id"] for pour in advice.pours_at_risk(own.site)}
+    assert {failing["pour_id"], held["pour_id"]} <= at_risk
+
+
+def test_the_api_gives_the_commands_answers(cli, own):
+    site = ("--site", own.site.root)
+    token = cli("add-token", "Planner", "--role", "viewer", *site)["token"]
+    browser, headers = Browser(own.site.root), {"Authorization": f"Bearer {token}"}
+    asked = {"stope": "ST-111", "on": "2024-03-30"}
+    got = browser.get("/api/v1/forecast", params=asked, headers=headers).json()
+    assert got | {"out": None} == cli("forecast", *(f"--{n}={v}" for n, v in asked.items()), *site)
+    assert got["samples"] and {row["due_date"] for row in got["samples"]} == {asked["on"]}
+    question = {"target_mpa": TARGET_MPA, "limits": {"solids_pct": {"high": 77}}}
+    got = browser.post("/api/v1/design", json=question, headers=headers).json()
+    assert got == cli("design", "--target-mpa", TARGET_MPA, "--limit", "solids_pct=..77", *site)
+    assert got["batch"]["total_kg"] == pytest.approx(1000) and got["mix"]["solids_pct"] > 76
+    page = text_of(browser.get(f"/design?target_mpa={TARGET_MPA}&age_days=28&high_solids_pct=77"))
+    assert "at most 77 (as asked)" in page and "Total 1,000" in page
+    sheet = browser.post("/api/v1/trials", json=question, headers=headers).json()["sheet"]
+    assert {row["origin"] for row in sheet} == {"trial"}
+
+
+def test_a_change_of_level_is_put_in_binder(trained):
+    assert "Raising binder in the main recipe from" in binder_for_level(trained, -0.15)
+    assert "and save" in binder_for_level(trained, 0.1)

@@ -47,18 +47,18 @@ def roll_up(samples: pd.DataFrame, by: Sequence[str], whole_stope: bool) -> pd.D
     """
     named = samples[samples[by[0]].notna() & samples["origin"].eq(Origin.PLANT)]
     group = named.groupby(list(by), dropna=False, sort=False).ngroup()
-    is_unsettled = (
-        named["is_listed"] | named["is_open"] | named["is_unclear"] | named["failed"].gt(0)
-    )
+    has_not_passed = named["is_open"] | named["is_unclear"] | named["failed"].gt(0)
+    is_unsettled = has_not_passed | named["is_listed"]
     is_wanted = is_unsettled if whole_stope else named["is_listed"] & named["is_curing"]
 
     def each(column: pd.Series, how: str) -> pd.Series:
         return column.groupby(group).transform(how)
 
     # The target is likely for a group once it is for every sample, so the slowest one decides.
-    is_judged = is_unsettled & named["target_mpa"].notna()
-    pace = named.assign(is_judged=is_judged, group=group)
-    pace = pace[is_judged | named["likely_age_days"].notna() | ~each(is_judged, "any")]
+    is_judged = has_not_passed & named["target_mpa"].notna()
+    has_met = named["likely_age_days"] <= named["last_break_days"]
+    pace = named.assign(group=group)
+    pace = pace[is_judged | has_met | ~each(is_judged, "any")]
     slowest = pace.sort_values(["likely_date", "likely_age_days"], kind="stable")
     slowest = slowest.drop_duplicates("group", keep="last").set_index("group")
     held = each(named["held"], "sum")
@@ -73,9 +73,7 @@ def roll_up(samples: pd.DataFrame, by: Sequence[str], whole_stope: bool) -> pd.D
         curing=each(named["is_curing"] & is_unsettled, "any"),
         note=(named["note"] + others_held.astype("str")).str.strip(),
         likely_date=slowest["likely_date"].reindex(group).set_axis(named.index),
-        likely_age_days=each(named["likely_age_days"], "max").where(
-            group.map(slowest["likely_age_days"]).notna()
-        ),
+        likely_age_days=group.map(pace.groupby("group")["likely_age_days"].max(skipna=False)),
         likely_note=group.map(slowest["likely_note"]),
     )
     # An overdue sample is listed last, but it may be the weakest of its pour.

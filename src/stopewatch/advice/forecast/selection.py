@@ -104,17 +104,7 @@ def selected(
         is_curing=is_curing,
     )
     if brief.stope is not None:
-        return samples[samples["stope"] == _spelled(brief.stope, samples["stope"])]
+        return samples[samples["stope"] == brief.stope]
     current = samples[is_listed & is_curing]
     beside = [samples[name].isin(current[name].dropna()) for name in ("stope", "pour_id")]
     return samples[is_listed | beside[0] | beside[1]]
-
-
-def _spelled(name: str, stopes: pd.Series) -> str:
-    """Return the stope of that name as the record spells it."""
-    known = list(stopes.dropna().unique())
-    for stope in sorted(known, key=lambda stope: stope != name):
-        if stope.casefold() == name.strip().casefold():
-            return str(stope)
-    latest = f" The latest are {', '.join(known[-5:])}." if known else ""
-    raise StopewatchError(f"No sample names the stope {name!r}.{latest}")
