@@ -33,7 +33,12 @@ SECTIONS = {
         Link("Design a mix", "/design"),
         Link("Next trials", "/trials"),
     ],
-    "Review": [Link("Held rows", "/held"), Link("Alarms", "/alarms"), Link("Model", "/models")],
+    "Review": [
+        Link("Held rows", "/held"),
+        Link("Alarms", "/alarms"),
+        Link("Model", "/models"),
+        Link("Set aside", "/set-aside"),
+    ],
     "Records": [
         Link("Reports", "/reports"),
         Link("Runs", "/runs"),

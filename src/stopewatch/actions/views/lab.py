@@ -110,6 +110,8 @@ def _is_for(row: Row, planned_age_days: float) -> bool:
 
 
 def _unchecked(db: Db) -> list[Row]:
+    waiting = search.unchecked_entries(db)
+    contents = blobs.get_several(db, [file["sha256"] for file in waiting])
     return [
         row
         | {
@@ -118,6 +120,6 @@ def _unchecked(db: Db) -> list[Row]:
             if name in row
         }
         | {"file_id": file["file_id"]}
-        for file in search.unchecked_entries(db)
-        for row in json.loads(blobs.get(db, file["sha256"]))
+        for file, content in zip(waiting, contents, strict=True)
+        for row in json.loads(content)
     ]

@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from collections.abc import Iterable
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.warehouse.storage.connection import Db
@@ -23,8 +24,22 @@ def add(db: Db, content: bytes) -> str:
 def get(db: Db, sha256: str) -> bytes:
     sql = "SELECT piece FROM blob_pieces WHERE blob_id = ? ORDER BY position"
     pieces = db.execute(sql, [_blob_id(db, sha256)]).fetchall()
+    return _unpacked(piece for (piece,) in pieces)
+
+
+def get_several(db: Db, sha256s: list[str]) -> list[bytes]:
+    """As `get` for each, in one query."""
+    sql = """
+        SELECT sha256, list(piece ORDER BY position) FROM blob_pieces JOIN blobs USING (blob_id)
+        WHERE list_contains(?, sha256) GROUP BY sha256
+    """
+    pieces = dict(db.execute(sql, [sha256s]).fetchall()) if sha256s else {}
+    return [_unpacked(pieces.get(sha256, ())) for sha256 in sha256s]
+
+
+def _unpacked(pieces: Iterable[bytes]) -> bytes:
     try:
-        return zlib.decompress(b"".join(piece for (piece,) in pieces))
+        return zlib.decompress(b"".join(pieces))
     except zlib.error:
         raise StopewatchError("Its stored bytes are damaged.") from None
 
