@@ -12,13 +12,21 @@ from stopewatch.cli.flows import run_flow
 from stopewatch.cli.questions import listing, matched_in_terminal, refuse_strays
 from stopewatch.cli.setup import as_answers, reading_options
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record.states import Origin
 
 
 @command()
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=FILE)
 @click.option("--by", "who", default=getpass.getuser, help="Your name (default: login).")
+@click.option(
+    "--origin",
+    type=click.Choice([origin.value for origin in Origin]),
+    help="Whose samples these are, where no column says (default: plant).",
+)
 @reading_options
-def ingest(folder: Path, paths: tuple[Path, ...], who: str, **reading: Any) -> Reply:
+def ingest(
+    folder: Path, paths: tuple[Path, ...], who: str, origin: str | None, **reading: Any
+) -> Reply:
     """Validate and store lab files: results, or analyses of materials. Answers are kept."""
     from stopewatch import sheets
     from stopewatch.actions.ingest import intake
@@ -40,7 +48,9 @@ def ingest(folder: Path, paths: tuple[Path, ...], who: str, **reading: Any) -> R
     for one in matched:
         site = keep_answers(site, one, who=who, is_qa=True)
     file_ids = [
-        intake.receive(site, content, one.name, who=who, channel="cli", answers=one.own_answers)
+        intake.receive(
+            site, content, one.name, who=who, channel="cli", origin=origin, answers=one.own_answers
+        )
         for one, content in zip(matched, contents, strict=True)
     ]
     taken = asdict(run_flow(site, "ingest", file_ids))

@@ -178,7 +178,6 @@ TAKEN = (
     *("lineage_id", "query", "absent", "sample_ref", "extras", "attributes", "stored_at"),
     *(
         "workbook_id",
-        "workbook_size",
         "match_kind",
         "partner",
         "material",

@@ -25,7 +25,7 @@ _SAMPLES = f"""
     SELECT sample_key, {_FIRST},
         -- A lab may give each age a target of its own.
         coalesce(
-            max(target_mpa) FILTER (planned_age_days = target_age_days), max(target_mpa)
+            max(target_mpa) FILTER (planned_age_days <= target_age_days), max(target_mpa)
         ) AS target_mpa,
         json_merge_patch(arg_min(attributes, value_id), '{_OF_A_SPECIMEN}') AS attributes
     FROM (

@@ -29,20 +29,14 @@ BOOKKEEPING = (
 
 _RELATED = """
     WITH
-    sizes AS (
-        SELECT workbook_id, count(DISTINCT lineage_id) FILTER (
-            status IN ('accepted', 'held') AND state IN ('measured', 'too_soft') AND NOT absent
-        ) AS workbook_size
-        FROM records GROUP BY workbook_id
-    ),
     blanks AS (
-        SELECT DISTINCT sample_ref IS NULL AS unnamed, cast_date IS NULL AS undated FROM samples
+        SELECT DISTINCT sample_ref IS NULL AS unnamed, cast_date IS NULL AS undated FROM given
     ),
     near AS (
-        SELECT lineage_id, workbook_id FROM records
+        SELECT lineage_id, workbook_id, sample_key FROM records
         WHERE state != 'analysis' AND (
-            sample_ref IN (SELECT sample_ref::VARCHAR FROM samples)
-            OR cast_date IN (SELECT cast_date::DATE FROM samples)
+            sample_ref IN (SELECT sample_ref::VARCHAR FROM given)
+            OR cast_date IN (SELECT cast_date::DATE FROM given)
             -- Neither an id nor a date tells them apart.
             OR EXISTS (
                 FROM blanks
@@ -50,11 +44,27 @@ _RELATED = """
                     AND (undated OR records.cast_date IS NULL)
             )
         )
+    ),
+    workbooks AS (
+        SELECT workbook_id, count(DISTINCT lineage_id) <= $1 AS is_small FROM records
+        WHERE $1 > 0 AND (workbook_id IN (SELECT workbook_id FROM near) OR workbook_id = $2)
+        GROUP BY workbook_id
+    ),
+    wanted AS (
+        SELECT sample_key FROM records WHERE lineage_id IN (SELECT lineage_id FROM near)
+        UNION
+        SELECT sample_key FROM records JOIN workbooks USING (workbook_id)
+        WHERE is_small OR coalesce(cast_date >= (SELECT min(cast_date::DATE) FROM given), true)
     )
-    SELECT value_id, workbook_size FROM records LEFT JOIN sizes USING (workbook_id)
-    WHERE lineage_id IN (SELECT lineage_id FROM near)
-        OR workbook_size <= ? AND (workbook_id IN (SELECT workbook_id FROM near) OR workbook_id = ?)
+    SELECT lineage_id FROM records SEMI JOIN wanted USING (sample_key)
 """
+# A break that was made with fewer specimens than planned leaves the rest pending, but not due.
+_NOT_MOOT = """(
+    state != 'pending' OR status != 'accepted' OR planned_age_days IS NULL
+    OR (sample_key, planned_age_days) IN (
+        SELECT (sample_key, planned_age_days) FROM breaks WHERE state = 'due'
+    )
+)"""
 
 
 def revision(db: Db) -> int:
@@ -70,7 +80,7 @@ def counts(db: Db) -> Row:
     """`results`, `held` and `rejected` count strength values; `to_review` is QA's whole queue."""
     [row] = fetch(
         db,
-        """
+        f"""
         SELECT
             count(*) FILTER (state = 'measured' AND status = 'accepted') AS results,
             count(*) FILTER (state = 'measured' AND status = 'held') AS held,
@@ -81,7 +91,7 @@ def counts(db: Db) -> Row:
             count(query) AS to_review,
             count(DISTINCT sample_key) FILTER (state = 'measured' AND status = 'accepted')
                 AS samples
-        FROM records
+        FROM records WHERE {_NOT_MOOT}
         """,
     )
     return row
@@ -92,7 +102,7 @@ def accepted(db: Db, *states: str) -> "pd.DataFrame":
 
 
 def having(db: Db, states: Sequence[str], statuses: Sequence[str]) -> "pd.DataFrame":
-    where = "list_contains(?, state) AND list_contains(?, status)"
+    where = f"list_contains(?, state) AND list_contains(?, status) AND {_NOT_MOOT}"
     return _frame(db, where, [list(map(str, states)), list(map(str, statuses))])
 
 
@@ -114,14 +124,21 @@ def latest(db: Db, count: int) -> "pd.DataFrame":
 def related(
     db: Db, samples: "pd.DataFrame", workbook_id: int | None, largest: int
 ) -> "pd.DataFrame":
-    """Return every version of the values that could belong to `samples` (sample_ref, cast_date).
+    """Return every version in the samples that `samples` (sample_ref, cast_date) could mean.
 
-    Their workbooks, and `workbook_id`, come whole if they hold at most `largest` specimens.
-    `workbook_size` counts a workbook's broken specimens whether they came or not.
+    Their workbooks, and `workbook_id`, come from the first of those dates on; or whole, if they
+    hold at most `largest` specimens. With `largest` 0, no workbook comes.
     """
-    with as_table(db, "samples", samples):
-        source = f"records JOIN ({_RELATED}) USING (value_id)"
-        return _frame(db, "true", [largest, workbook_id], source)
+    with as_table(db, "given", samples):
+        return _frame(db, f"lineage_id IN ({_RELATED})", [largest, workbook_id])
+
+
+def of_samples(db: Db, value_ids: Sequence[int]) -> "pd.DataFrame":
+    """Return these versions, and every accepted or held one of their samples."""
+    chosen = "value_id IN (SELECT unnest($1::INTEGER[]))"
+    where = f"""{chosen} OR status IN ('accepted', 'held')
+        AND sample_key IN (SELECT sample_key FROM records WHERE {chosen})"""
+    return _frame(db, where, [list(value_ids)])
 
 
 def add(db: Db, rows: "pd.DataFrame") -> None:
@@ -132,16 +149,22 @@ def add(db: Db, rows: "pd.DataFrame") -> None:
 
 
 def fill_blanks(db: Db, rows: "pd.DataFrame") -> None:
-    """Give stored rows the cells of `rows` that they lack. No recorded cell changes."""
-    real = [name for name in (*SEARCHABLE, "sample_ref") if name in rows]
+    """Give stored rows the cells of `rows` that they lack. No cell that the lab gave changes."""
+    real = [name for name in (*SEARCHABLE, "sample_ref", "sample_key") if name in rows]
     table = rows[["value_id", "extras", *real]]
     table = table.assign(attributes=packed(rows, without=[*BOOKKEEPING, *real]))
-    merged = [f"{n} = json_merge_patch(fuller.{n}, records.{n})" for n in ("attributes", "extras")]
-    kept = [f"{n} = coalesce(records.{n}, cast_to_type(fuller.{n}, records.{n}))" for n in real]
+    sets = {n: f"json_merge_patch(fuller.{n}, records.{n})" for n in ("attributes", "extras")}
+    for name in real:
+        kept, given = f"records.{name}", f"cast_to_type(fuller.{name}, records.{name})"
+        # These were worked out, and are given only where the lab now says otherwise.
+        is_derived = name in ("test_date", "age_days", "sample_key")
+        sets[name] = f"coalesce({given}, {kept})" if is_derived else f"coalesce({kept}, {given})"
+    if "test_date" in real:
+        sets["worked_out"] = "CASE WHEN fuller.test_date IS NULL THEN records.worked_out END"
     with as_table(db, "fuller", table):
         db.execute(
-            f"UPDATE records SET {', '.join(merged + kept)} FROM fuller "
-            "WHERE records.value_id = fuller.value_id"
+            f"UPDATE records SET {', '.join(f'{name} = {cell}' for name, cell in sets.items())} "
+            "FROM fuller WHERE records.value_id = fuller.value_id"
         )
 
 
@@ -164,9 +187,7 @@ def unpacked(objects: "pd.Series") -> "pd.DataFrame":
     return table.take(codes).set_axis(objects.index)
 
 
-def _frame(
-    db: Db, where: str, parameters: Sequence[object] = (), source: str = "records"
-) -> "pd.DataFrame":
-    sql = f"SELECT * EXCLUDE (stored_at) FROM {source} WHERE {where} ORDER BY value_id"
+def _frame(db: Db, where: str, parameters: Sequence[object] = ()) -> "pd.DataFrame":
+    sql = f"SELECT * EXCLUDE (stored_at) FROM records WHERE {where} ORDER BY value_id"
     table = db.execute(sql, parameters).df()
     return table.join(unpacked(table.pop("attributes")))

@@ -123,7 +123,6 @@ def test_a_break_made_some_days_off_is_the_planned_one_at_its_true_age(lab, age)
 
 
 @pytest.mark.parametrize(("answer", "first"), [("extra", "due"), ("instead-of-7", "cancelled")])
-@pytest.mark.xfail(reason="Intake does not match lost breaks or origins yet.")
 def test_a_result_far_from_any_planned_break_is_asked_about(lab, answer, first):
     asked = lab.plan(15).fill(**SET)
     assert asks(asked, "at 15 days, far from any planned break (7, 28 days)")
@@ -138,7 +137,6 @@ def test_a_result_far_from_any_planned_break_is_asked_about(lab, answer, first):
     [{"scope": "lost", "lost_age_days": "7"}, dict.fromkeys(SET, "lost")],
     ids=["button", "word"],
 )
-@pytest.mark.xfail(reason="Intake does not match lost breaks or origins yet.")
 def test_a_lost_break_leaves_due_and_shows_on_its_sample(lab, typed):
     assert "7-day break of S1 is lost" in text_of(lab.plan(9).fill(**typed))
     assert lab.breaks() == {7: "lost", 28: "due"}
@@ -147,7 +145,6 @@ def test_a_lost_break_leaves_due_and_shows_on_its_sample(lab, typed):
     assert "No such break is due" in lab.fill(scope="lost", lost_age_days="7").text
 
 
-@pytest.mark.xfail(reason="Intake does not match lost breaks or origins yet.")
 def test_a_result_rejected_as_another_samples_leaves_its_break_due_again(lab):
     lab.plan(7).fill(**SET)
     review.reject(lab.site, [value_id for (value_id,) in lab.in_use("value_id")], **BY_QA)
@@ -170,7 +167,6 @@ def test_an_id_is_not_registered_twice(lab, checked, address, sample_id):
     assert results.load_values(lab.site, ("pending", "measured"))["binder_pct"].tolist() == [5]
 
 
-@pytest.mark.xfail(reason="Intake does not match lost breaks or origins yet.")
 def test_an_id_may_come_round_next_year_or_from_another_lab_but_last_weeks_is_asked_about(lab):
     def register(days_ago, **more):
         return lab.fill(

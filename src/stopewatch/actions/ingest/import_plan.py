@@ -1,36 +1,45 @@
 """What a file would add to the record: reconciled, completed and validated, but not stored."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 
-import numpy as np
 import pandas as pd
 
 from stopewatch import expectations
+from stopewatch.actions.ingest import holds
 from stopewatch.actions.ingest.results import HISTORY_VALUES, as_declared, blended
+from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.materials import ANALYSED
-from stopewatch.domain.record.cells import changes_between, describe_changes, plain_ids, typed
+from stopewatch.domain.record.ages import TIMES, is_dated, true_ages
+from stopewatch.domain.record.cells import plain_ids, typed
 from stopewatch.domain.record.inheritance import (
+    contradictions,
     filled,
     joined_to_samples,
+    news_for_samples,
     spelled_as_on_record,
-    with_ages,
 )
-from stopewatch.domain.record.reconcile import Reconciliation, reconcile, reconcile_analyses
+from stopewatch.domain.record.matching.placement import placed, with_current_keys
+from stopewatch.domain.record.matching.reconcile import (
+    Arrival,
+    MatchKind,
+    all_new,
+    reconcile,
+    reconcile_analyses,
+)
+from stopewatch.domain.record.ownership import shared_columns
+from stopewatch.domain.record.states import BROKEN, LIVE, Origin, State, Status
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.expectations import Finding
 from stopewatch.warehouse import Db, files, results, review
 
 _FROM_THE_READER = (
-    "state",
-    "worked_out",
-    "further_specimen",
-    "source_sheet",
-    "source_row",
-    "source_column",
-    "stated_mean_mpa",
+    *("state", "worked_out", "further_specimen", "stated_mean_mpa"),
+    *("source_sheet", "source_row", "source_column"),
 )
+_ENDED = (State.LOST, State.CANCELLED)
+_ALWAYS = ("sample_id", "origin", *TIMES, "planned_age_days", "worked_out")
 
 
 @dataclass(frozen=True)
@@ -50,60 +59,68 @@ class StoredRecord:
 class ImportPlan:
     """`rows` are the file's, in order, each with its `match_kind`, `status` and `partner`.
 
-    `added` has the cells with which duplicates fill blanks in their stored partners.
+    `added` has the cells that fill blanks on record. Its index, like `vanished`, is of stored rows.
     """
 
     rows: pd.DataFrame
     findings: list[Finding]
     record: StoredRecord
-    plan: Reconciliation
-    added: pd.DataFrame
+    added: pd.DataFrame = field(default_factory=pd.DataFrame)
+    vanished: list[int] = field(default_factory=list)
+    # The workbook of which the file is another edition.
+    workbook_id: int | None = None
 
     @property
     def counts(self) -> dict[str, int]:
         """Strength values, or analyses, by what becomes of them; then the other things to know."""
-        state, status, outcome = (self.rows[name] for name in ("state", "status", "match_kind"))
-        counted, fresh = state.isin(["measured", "analysis"]), outcome != "duplicate"
+        state, status, kind = (self.rows[name] for name in ("state", "status", "match_kind"))
+        counted, fresh = state.isin([State.MEASURED, State.ANALYSIS]), kind != MatchKind.DUPLICATE
+        is_held = status == Status.HELD
         masks = {
-            "accepted": counted & fresh & (status == "accepted"),
-            "held": counted & fresh & (status == "held"),
+            "accepted": counted & fresh & ~is_held,
+            "held": counted & fresh & is_held,
             "duplicates": counted & ~fresh,
-            "corrections": outcome == "correction",
-            "pending": fresh & (state == "pending"),
-            "pending_held": fresh & (state == "pending") & (status == "held"),
-            "too_soft": fresh & (state == "too_soft"),
-            "analyses": state == "analysis",
+            "corrections": kind == MatchKind.CORRECTION,
+            "pending": fresh & (state == State.PENDING),
+            "pending_held": fresh & (state == State.PENDING) & is_held,
+            "too_soft": fresh & (state == State.TOO_SOFT),
+            "analyses": state == State.ANALYSIS,
         }
         return {name: int(mask.sum()) for name, mask in masks.items()} | {
-            "vanished": len(self.plan.vanished),
+            "vanished": len(self.vanished),
             "warnings": len({f.position for f in self.findings if f.severity == "warn"}),
         }
 
 
-def as_rows(table: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    """Shape what the reader gave as the warehouse keeps it."""
+def as_rows(table: pd.DataFrame, settings: Settings, origin: str | None = None) -> pd.DataFrame:
+    """Shape what the reader gave as the warehouse keeps it. `origin` is the whole file's."""
     own = ("material", "analysed_on") if _are_analyses(table) else ()
     extra = table.columns.difference(
         [*_facts(table, settings), *_FROM_THE_READER, *own], sort=False
     )
     rows = table.drop(columns=extra).assign(extras=results.packed(table[extra]))
-    rows = rows.reindex(columns=list(dict.fromkeys([*rows, "sample_id", "cast_date", "age_days"])))
-    rows = rows.reindex(columns=list(dict.fromkeys([*rows, "planned_age_days", "origin"])))
-    rows = rows.assign(sample_ref=plain_ids(rows["sample_id"]))
-    return typed(rows.reset_index(drop=True), settings)
+    rows = typed(rows.reindex(columns=list(dict.fromkeys([*rows, *_ALWAYS]))), settings)
+    origins = rows["origin"].str.lower()
+    for unknown in set(origins.dropna()) - set(Origin):
+        raise StopewatchError(f"The origin {unknown!r} is none of {', '.join(Origin)}.")
+    return rows.reset_index(drop=True).assign(
+        sample_ref=plain_ids(rows["sample_id"]).array,
+        origin=(origins.fillna(origin) if origin else origins).array,
+        worked_out=rows["worked_out"].astype("str").array,
+    )
 
 
 def look_up(db: Db, rows: pd.DataFrame, name: str = "", content: bytes = b"") -> StoredRecord:
     named_workbook = files.workbook_named(db, name)
     if _are_analyses(rows):
-        stored = results.analyses(db).assign(workbook_size=np.nan)
+        stored = results.analyses(db)
     else:
         samples = rows[["sample_ref", "cast_date"]].drop_duplicates()
-        stored = results.related(db, samples, named_workbook, largest=2 * len(rows))
+        stored = results.related(db, samples, named_workbook, largest=2 * len(rows) * bool(name))
     return StoredRecord(
         stored,
         results.latest(db, HISTORY_VALUES),
-        results.accepted(db, "analysis"),
+        results.accepted(db, State.ANALYSIS),
         review.known_holds(db),
         named_workbook,
         files.was_stored(db, content),
@@ -112,7 +129,7 @@ def look_up(db: Db, rows: pd.DataFrame, name: str = "", content: bytes = b"") ->
 
 def no_record() -> StoredRecord:
     """Return what a site with nothing stored would."""
-    nothing = pd.DataFrame(columns=[*results.BOOKKEEPING, *results.SEARCHABLE, "workbook_size"])
+    nothing = pd.DataFrame(columns=[*results.BOOKKEEPING, *results.SEARCHABLE])
     return StoredRecord(nothing, nothing, nothing, set())
 
 
@@ -124,19 +141,19 @@ def assess(
     *,
     entry: bool = False,
 ) -> ImportPlan:
-    stored = as_declared(record.stored, settings)
-    facts = _facts(rows, settings)
+    record = _typed(record, settings)
     if _are_analyses(rows):
-        plan = reconcile_analyses(stored, rows, ANALYSED)
-    else:
-        rows = with_ages(rows, stored)
-        plan = reconcile(
-            stored, rows, facts, settings.inputs, entry=entry, named_workbook=record.named_workbook
+        return _judge(
+            reconcile_analyses(record.stored, rows, ANALYSED).rows, record, settings, today
         )
-    if record.seen_before:
-        # An old copy lacks what came after it, which has not vanished.
-        plan = replace(plan, vanished=[])
-    return _judge(rows, replace(record, stored=stored), plan, settings, today)
+    rows = _placed(rows, record, settings, today, entry=entry)
+    sizes = record.history.groupby(["sample_key", "planned_age_days"]).size()
+    arrival = Arrival(entry, record.named_workbook, int(sizes.median()) if len(sizes) else 1)
+    found = reconcile(record.stored, rows, _facts(rows, settings), settings, arrival)
+    plan = _judge(found.rows, record, settings, today)
+    # An old copy lacks what came after it, which has not vanished.
+    vanished = [] if record.seen_before else found.vanished
+    return replace(plan, vanished=vanished, workbook_id=found.workbook_id)
 
 
 def assess_retyped(
@@ -147,41 +164,50 @@ def assess_retyped(
         frame[~frame["lineage_id"].isin(rows["lineage_id"])].reset_index(drop=True)
         for frame in (record.stored, record.history)
     )
-    record = replace(record, stored=as_declared(stored, settings), history=history)
-    plan = Reconciliation(np.full(len(rows), "new", dtype=object), np.full(len(rows), -1))
-    return _judge(rows, record, plan, settings, today)
+    record = _typed(replace(record, stored=stored, history=history), settings)
+    if not _are_analyses(rows):
+        rows = true_ages(rows.drop(columns="sample_key"))
+        rows = _placed(rows, record, settings, today, entry=True)
+    return _judge(all_new(rows), record, settings, today)
 
 
-def _judge(
-    rows: pd.DataFrame, record: StoredRecord, plan: Reconciliation, settings: Settings, today: date
-) -> ImportPlan:
-    """Complete and validate the rows that `plan` would store."""
+def _typed(record: StoredRecord, settings: Settings) -> StoredRecord:
+    stored, history = (as_declared(frame, settings) for frame in (record.stored, record.history))
+    return replace(record, stored=with_current_keys(stored), history=history)
+
+
+def _placed(
+    rows: pd.DataFrame, record: StoredRecord, settings: Settings, today: date, *, entry: bool
+) -> pd.DataFrame:
+    rows = spelled_as_on_record(rows, pd.concat([record.history, record.stored]), settings)
+    return placed(rows, record.stored, settings, today, entry=entry)
+
+
+def _judge(rows: pd.DataFrame, record: StoredRecord, settings: Settings, today: date) -> ImportPlan:
+    """Complete and validate the rows that would be stored, or would fill in blanks."""
     stored = record.stored
-    partners = stored.reindex(plan.partner).reset_index(drop=True)
-    rows = rows.assign(match_kind=plan.outcome, partner=plan.partner, status="accepted")
+    rows = rows.assign(status=Status.ACCEPTED.value)
+    partners = stored.reindex(rows["partner"]).set_axis(rows.index)
     added = _added_cells(rows, partners, record, settings)
-    repeated, completes = rows["match_kind"] == "duplicate", rows.index.isin(added.index)
+    repeated, completes = rows["match_kind"] == MatchKind.DUPLICATE, rows.index.isin(added.index)
     checked = ~repeated | completes
     if not checked.any():
-        return ImportPlan(rows, [], record, plan, added)
+        return ImportPlan(rows, [], record)
 
     if _are_analyses(rows):
         rows = filled(rows, partners[completes], list(ANALYSED))
         found = expectations.validate_analyses(rows[checked], settings)
     else:
-        history = pd.concat([as_declared(record.history, settings), stored])
-        rows = spelled_as_on_record(rows, history, settings)
-        rows = joined_to_samples(rows, partners, stored, settings)
-        rows = filled(
-            rows, partners[["planned_age_days", "origin"]], ["planned_age_days", "origin"]
-        )
-        rows["planned_age_days"] = rows["planned_age_days"].fillna(rows["age_days"])
+        rows = joined_to_samples(rows, stored, settings)
+        of_its_own = ["specimen_id", "specimen_shape", *shared_columns(partners, settings)]
+        # A note that a break is lost names no specimen, whichever it takes the place of.
+        rows = filled(rows, partners[checked & ~rows["state"].isin(_ENDED)], of_its_own)
         # Repeated rows count as they stand on record, where QA may have corrected them.
+        history = pd.concat([record.history, stored]).drop_duplicates("value_id")
         history = history[~history["lineage_id"].isin(partners["lineage_id"][~repeated])]
         history = history.query("status == 'accepted' and state == 'measured'")
-        history = history.drop_duplicates("value_id")
         found = expectations.validate(_with_whole_sets(rows, checked), settings, history, today)
-    at = np.flatnonzero(checked).tolist()
+    at = rows.index[checked].tolist()
     found = [replace(finding, position=at[finding.position]) for finding in found]
 
     # Filling a blank needs nobody's consent, unless it is what makes the row impossible.
@@ -195,17 +221,25 @@ def _judge(
             and (lineage_id[f.position], f.rule, f.column) not in record.known_holds
         )
     ]
-    held = rows.index.isin([f.position for f in findings if f.severity == "hold"])
-    rows.loc[held & completes, "match_kind"] = "correction"
-    rows.loc[held | (rows["match_kind"] == "correction"), "status"] = "held"
-    findings = sorted(
-        [*_corrections(rows, partners, settings), *findings], key=lambda f: f.position
-    )
-    return ImportPlan(rows, findings, record, plan, added[~held[added.index]])
+    impossible = rows.index.isin([f.position for f in findings if f.severity == "hold"])
+    rows.loc[impossible, "status"] = Status.HELD.value
+    of_samples = contradictions(rows[checked], stored, settings)
+    changes = (impossible & completes) | rows.index.isin(of_samples)
+    rows.loc[changes, "match_kind"] = MatchKind.CORRECTION.value
+    rows.loc[rows["match_kind"] == MatchKind.CORRECTION, "status"] = Status.HELD.value
+    asked = holds.for_corrections(rows, partners, _facts(rows, settings), of_samples, settings)
+
+    stands = rows["status"] == Status.ACCEPTED
+    added = added[stands[added.index]]
+    added = added.set_axis(rows["partner"][added.index])
+    if not _are_analyses(rows):
+        news = news_for_samples(rows[checked & stands], stored, settings)
+        added = added.combine_first(_never_given(news, news.index, record))
+    return ImportPlan(rows, sorted([*asked, *findings], key=lambda f: f.position), record, added)
 
 
 def _are_analyses(rows: pd.DataFrame) -> bool:
-    return bool((rows["state"] == "analysis").any())
+    return bool((rows["state"] == State.ANALYSIS).any())
 
 
 def _facts(rows: pd.DataFrame, settings: Settings) -> list[str]:
@@ -224,42 +258,27 @@ def _with_whole_sets(rows: pd.DataFrame, checked: pd.Series) -> pd.DataFrame:
 def _added_cells(
     rows: pd.DataFrame, partners: pd.DataFrame, record: StoredRecord, settings: Settings
 ) -> pd.DataFrame:
-    in_use = (rows["match_kind"] == "duplicate") & partners["status"].isin(["accepted", "held"])
-    names = _facts(rows, settings)
-    cells = rows.loc[in_use & (rows["state"] == partners["state"]), names]
+    """Return the cells that duplicates are the first to give."""
+    again = (rows["match_kind"] == MatchKind.DUPLICATE) & partners["status"].isin(LIVE)
+    again &= rows["state"] == partners["state"]
+    cells = _never_given(rows.loc[again, _facts(rows, settings)], rows["partner"][again], record)
+    # A test date that was only worked out from the planned age gives way to the true one.
+    redated = again & rows["state"].isin(BROKEN) & is_dated(rows) & ~is_dated(partners)
+    redated &= (rows["age_days"] - partners["age_days"]).abs() >= 1
+    redated &= partners["age_days"] == partners["planned_age_days"]
+    return (
+        rows.loc[redated, ["test_date", "age_days"]].combine_first(cells)
+        if redated.any()
+        else cells
+    )
+
+
+def _never_given(cells: pd.DataFrame, positions: pd.Index, record: StoredRecord) -> pd.DataFrame:
+    """Keep the cells that no version of the stored row at each position has had."""
     if cells.empty:
         return cells
     # A cell that QA has blanked stays blank, and a figure that an export showed as blended must
     # go on following the analyses.
-    known = blended(record.stored, record.analyses).reindex(columns=names).notna()
-    ever = known.groupby(record.stored["lineage_id"]).any()
-    ever = ever.loc[partners.loc[cells.index, "lineage_id"]].set_axis(cells.index)
-    return cells.mask(ever).dropna(how="all")
-
-
-def _corrections(rows: pd.DataFrame, partners: pd.DataFrame, settings: Settings) -> list[Finding]:
-    names = [*_facts(rows, settings), "state"]
-    changed = rows["match_kind"] == "correction"
-    pairs = zip(
-        np.flatnonzero(changed).tolist(),
-        partners[changed].to_dict("records"),
-        rows.loc[changed, names].to_dict("records"),
-        strict=True,
-    )
-    findings = []
-    for position, old, new in pairs:
-        changes = changes_between(old, {name: cell for name, cell in new.items() if pd.notna(cell)})
-        column = "ucs_mpa" if "ucs_mpa" in changes else next(iter(changes), "ucs_mpa")
-        findings.append(
-            Finding(
-                position,
-                "hold",
-                "correction",
-                column,
-                changes.get(column, ("", ""))[1],
-                f"It changes value {old['value_id']:.0f}: {describe_changes(changes, settings)}.",
-                "Release it to confirm the change, reject it to keep the record as it is, or keep "
-                "both if it is a further specimen.",
-            )
-        )
-    return findings
+    known = blended(record.stored, record.analyses).reindex(columns=cells.columns).notna()
+    ever = known.groupby(record.stored["lineage_id"]).transform("any")
+    return cells.mask(ever.loc[positions].set_axis(cells.index)).dropna(how="all")

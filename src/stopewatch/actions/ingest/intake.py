@@ -123,10 +123,12 @@ def preview(
     name: str,
     site: Site | None = None,
     sheet: sheets.Sheet | None = None,
+    *,
+    origin: str | None = None,
 ) -> Preview:
     """Say what taking the file in would do, and store nothing. `sheet` saves reading it again."""
     sheet = sheet or read(settings, content, name)
-    rows = import_plan.as_rows(sheet.values, settings)
+    rows = import_plan.as_rows(sheet.values, settings, origin)
     record = import_plan.no_record()
     if site is not None and site.database.exists():
         with warehouse.reading(site.database) as db:
@@ -176,7 +178,8 @@ def read_pending(site: Site, file_id: int) -> ReadFile | None:
             sheet = read(
                 site.settings.model_copy(update={"reading": reading}), content, file["name"]
             )
-            return ReadFile(file, content, sheet, import_plan.as_rows(sheet.values, site.settings))
+            rows = import_plan.as_rows(sheet.values, site.settings, file["origin"])
+            return ReadFile(file, content, sheet, rows)
     except _Refused as refusal:
         _refuse(site, file, str(refusal))
         return None
@@ -200,14 +203,10 @@ def validate(site: Site, given: ReadFile) -> import_plan.ImportPlan | None:
 def store(site: Site, given: ReadFile, assessed: import_plan.ImportPlan) -> None:
     file_id, name, sheet = given.file["file_id"], given.file["name"], given.sheet
     counts = assessed.counts
-    workbook_id = (
-        None if given.is_entry or counts["analyses"] else assessed.plan.workbook_id or file_id
-    )
+    workbook_id = None if given.is_entry or counts["analyses"] else assessed.workbook_id or file_id
     assessed = replace(
         assessed, rows=assessed.rows.assign(file_id=file_id, workbook_id=workbook_id)
     )
-    if "worked_out" not in assessed.rows and "test_date" not in sheet.columns.values():
-        assessed.rows["worked_out"] = "test_date"
     headers = {canonical: header for header, canonical in sheet.columns.items()}
     reading = {"columns": sheet.columns, "unused": sheet.unused, "notes": sheet.notes}
     with warehouse.transaction(site.database) as db:

@@ -2,21 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import date
 
 import pandas as pd
 
 from stopewatch import expectations, warehouse
-from stopewatch.actions.ingest import import_plan, storing
-from stopewatch.actions.ingest.import_plan import ImportPlan
+from stopewatch.actions.ingest import correcting, storing
 from stopewatch.actions.ingest.intake import file_state
 from stopewatch.actions.ingest.results import HISTORY_VALUES, as_declared
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.domain.record.cells import changes_between, describe_changes, plain_ids, typed
-from stopewatch.domain.record.corrections import corrected
+from stopewatch.domain.record.cells import changes_between
+from stopewatch.domain.record.states import Query, State, Status
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Db, audit, record_tables, results, review, search
+from stopewatch.warehouse import Db, audit, results, review, search
 from stopewatch.warehouse.storage.rows import Row
 
 
@@ -69,41 +67,48 @@ def release(
 ) -> None:
     """Put held values to use, confirm corrections, or keep values that were queried.
 
-    With `keep_both`, what looked like a correction is a further specimen.
+    Confirming another mix, pour or stope changes the whole sample. With `keep_both`, what looked
+    like a correction is a further specimen.
     """
+    why = {"who": who, "reason": reason}
     with storing.sole_editor(site), warehouse.transaction(site.database) as db:
         rows, others = _current(db, value_ids)
         for row in rows:
-            if row["query"] is None and row["status"] == "accepted":
+            if row["query"] is None and row["status"] == Status.ACCEPTED:
                 raise StopewatchError(f"Value {row['value_id']} is in use and needs no release.")
-            if keep_both and row["query"] != "correction":
+            if keep_both and row["query"] != Query.CORRECTION:
                 raise StopewatchError(f"Value {row['value_id']} is not a correction of another.")
-        taken_up = {row["lineage_id"] for row in rows if row["status"] != "accepted"}
-        others = [other for other in others if other["lineage_id"] in taken_up]
+        taken_up = [row for row in rows if row["status"] != Status.ACCEPTED]
+        lineages = {row["lineage_id"] for row in taken_up}
+        others = [other for other in others if other["lineage_id"] in lineages]
+        outdated = [] if keep_both else [o for o in others if o["status"] == Status.ACCEPTED]
         if keep_both:
-            review.stand_alone(db, _ids(rows))
-            # A held value gave way to its supposed correction, and must now be seen after all.
-            before = {other["lineage_id"]: other for other in others}
-            settled = {o["lineage_id"] for o in others if o["status"] == "accepted"}
-            lost = [o for k, o in before.items() if k not in settled and o["status"] == "replaced"]
-            review.change(
-                db, _ids(lost), "hold", who=who, reason=reason, status="held", query="held"
-            )
-        else:
-            _replace(db, [o for o in others if o["status"] == "accepted"], who=who, reason=reason)
-        _answer(db, rows, "keep both" if keep_both else "release", "accepted", who, reason)
-        record_tables.refresh(db, review.samples_of(db, _ids([*rows, *others])))
+            _keep_both(db, rows, others, why)
+        with_them = correcting.carry_over(
+            db, _ids(taken_up), site.settings, may_differ=not keep_both, **why
+        )
+        review.replace(db, _ids(outdated), **why)
+        action = "keep both" if keep_both else "release"
+        _answer(db, rows, action, Status.ACCEPTED, why)
+        with_them += correcting.settle(db, _ids(taken_up), site.settings, **why)
+        _audit(db, action, [*_ids(rows), *with_them], why)
+        correcting.conclude(db, _ids([*rows, *outdated]), **why)
 
 
 def reject(site: Site, value_ids: Sequence[int], *, who: str, reason: str) -> None:
-    """Take values out of use, turn down corrections, or cancel pending breaks."""
+    """Take values out of use, turn down corrections, or cancel pending breaks.
+
+    A planned break that is left with no result is due again.
+    """
+    why = {"who": who, "reason": reason}
     with storing.sole_editor(site), warehouse.transaction(site.database) as db:
         rows, _ = _current(db, value_ids)
         for row in rows:
-            if row["status"] == "rejected":
+            if row["status"] == Status.REJECTED:
                 raise StopewatchError(f"Value {row['value_id']} is already rejected.")
-        _answer(db, rows, "reject", "rejected", who, reason)
-        record_tables.refresh(db, review.samples_of(db, _ids(rows)))
+        _audit(db, "reject", _ids(rows), why)
+        _answer(db, rows, "reject", Status.REJECTED, why)
+        correcting.conclude(db, _ids(rows), **why)
 
 
 def cancel_due_before(site: Site, day: date, *, who: str, reason: str) -> None:
@@ -126,71 +131,35 @@ def correct(
 ) -> int:
     """Store a new version with these cells changed, and return its id. It must pass every hold.
 
-    With `whole_sample`, the other values and pending breaks of its sample change with it.
+    What its sample owns changes on all the sample's rows. With `whole_sample`, so does any cell.
     """
-    settings = site.settings
-    if whole_sample and (own := {"ucs_mpa", "specimen_id", "age_days", "test_date"} & set(changes)):
-        raise StopewatchError(f"{min(own)} is one specimen's. Correct it on that value alone.")
     with storing.sole_editor(site):
         with warehouse.reading(site.database) as db:
-            siblings = review.same_sample(db, value_id) if whole_sample else []
-            rows, others = _current(db, [value_id, *siblings])
-            old = as_declared(results.by_id(db, _ids(rows)), settings)
-            new = corrected(old, changes, settings)
-            new = typed(new.assign(sample_ref=plain_ids(new["sample_id"])), settings)
-            record = import_plan.look_up(db, new)
-        assessed = import_plan.assess_retyped(new, record, settings, site.today())
-        _refuse_holds(assessed, old, changes)
-        assessed = replace(assessed, rows=assessed.rows.assign(status="accepted"))
-        with warehouse.transaction(site.database) as db:
-            new_ids = storing.add_rows(db, assessed, {})["value_id"].tolist()
-            live = [other for other in others if other["status"] in ("accepted", "held")]
-            _replace(db, [*rows, *live], who=who, reason=reason)
-            review.change(db, new_ids, "correct", who=who, reason=reason, query=None)
-            at = _ids(rows).index(value_id)
-            cells = new.iloc[at].drop(list(results.BOOKKEEPING)).to_dict()
-            said = describe_changes(changes_between(old.iloc[at].to_dict(), cells), settings)
-            subject = f"{_listed(rows)}: {said}"
-            audit.record(
-                db, who=who, action="correct", subject=subject, reason=reason, value_ids=new_ids
-            )
-            results.advance_revision(db)
-            record_tables.refresh(db, review.samples_of(db, new_ids))
-    return int(new_ids[at])
+            _current(db, [value_id])
+        return correcting.correct(
+            site, value_id, changes, whole_sample=whole_sample, who=who, reason=reason
+        )
 
 
-def _refuse_holds(assessed: ImportPlan, old: pd.DataFrame, changes: Mapping[str, object]) -> None:
-    for finding in assessed.findings:
-        value_id, lineage_id, status = old.loc[
-            finding.position, ["value_id", "lineage_id", "status"]
-        ]
-        # QA has already accepted whatever a value in use was once held for.
-        excused = status == "accepted" and finding.column not in changes
-        excused &= (lineage_id, finding.rule, finding.column) in assessed.record.known_holds
-        if finding.severity == "hold" and not excused:
-            raise StopewatchError(
-                f"Nothing was changed, because value {value_id} would be held "
-                f"({finding.rule}): {finding.message}"
-            )
+def _keep_both(db: Db, rows: list[Row], others: list[Row], why: dict[str, str]) -> None:
+    review.stand_alone(db, _ids(rows))
+    # A held value gave way to its supposed correction, and must now be seen after all.
+    before = {other["lineage_id"]: other for other in others if other["state"] != State.PENDING}
+    in_use = {other["lineage_id"] for other in others if other["status"] == Status.ACCEPTED}
+    lost = [o for k, o in before.items() if k not in in_use and o["status"] == Status.REPLACED]
+    review.change(db, _ids(lost), "hold", status=Status.HELD.value, query=Query.HELD.value, **why)
 
 
-def _listed(rows: list[Row]) -> str:
-    ids = _ids(rows)
-    more = f" and {len(ids) - 20:,} more" if ids[20:] else ""
-    return f"{'values' if ids[1:] else 'value'} {', '.join(map(str, ids[:20]))}{more}"
-
-
-def _answer(db: Db, rows: list[Row], action: str, status: str, who: str, reason: str) -> None:
+def _audit(db: Db, action: str, value_ids: list[int], why: dict[str, str]) -> None:
     audit.record(
-        db, who=who, action=action, subject=_listed(rows), reason=reason, value_ids=_ids(rows)
+        db, action=action, subject=correcting.listed(value_ids), value_ids=value_ids, **why
     )
-    review.change(db, _ids(rows), action, who=who, reason=reason, status=status, query=None)
-    if any((row["status"] == "accepted") != (status == "accepted") for row in rows):
+
+
+def _answer(db: Db, rows: list[Row], action: str, status: Status, why: dict[str, str]) -> None:
+    review.change(db, _ids(rows), action, status=status.value, query=None, **why)
+    if any((row["status"] == Status.ACCEPTED) != (status == Status.ACCEPTED) for row in rows):
         results.advance_revision(db)
-
-
-def _replace(db: Db, rows: list[Row], *, who: str, reason: str) -> None:
-    review.change(db, _ids(rows), "replace", who=who, reason=reason, status="replaced", query=None)
 
 
 def _current(
@@ -207,7 +176,7 @@ def _current(
     seen: dict[int, int] = {}
     for row in rows:
         value_id = row["value_id"]
-        if row["status"] == "replaced" and not replaced_too:
+        if row["status"] == Status.REPLACED and not replaced_too:
             raise StopewatchError(
                 f"Value {value_id} has a newer version. See `stopewatch trace {value_id}`."
             )
@@ -231,7 +200,7 @@ def _described(db: Db, value_ids: list[int]) -> list[Row]:
         version["findings"] = findings[version["value_id"]]
         old = before.get(version["lineage_id"])
         version["changes"] = changes_between(old["cells"], version["cells"]) if old else {}
-        if old is None or old["status"] != "accepted":
+        if old is None or old["status"] != Status.ACCEPTED:
             before[version["lineage_id"]] = version
     return versions
 

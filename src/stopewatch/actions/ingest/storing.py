@@ -9,12 +9,15 @@ import pandas as pd
 
 from stopewatch.actions.ingest.import_plan import ImportPlan
 from stopewatch.domain.record.cells import shown
+from stopewatch.domain.record.matching.reconcile import MatchKind
+from stopewatch.domain.record.states import BROKEN, Origin, Query, State, Status
 from stopewatch.domain.site import Site
 from stopewatch.expectations import Finding
 from stopewatch.system.locks import locked
 from stopewatch.warehouse import Db, record_tables, results, review
 from stopewatch.warehouse.storage.rows import next_id
 
+_BREAK = ["sample_key", "planned_age_days"]
 _NOT_STORED = ["match_kind", "partner", "further_specimen", "stated_mean_mpa"]
 
 
@@ -32,74 +35,91 @@ def store(
     rows, stored = assessed.rows, assessed.record.stored
     earlier = stored[stored["lineage_id"].isin(stored["lineage_id"].reindex(rows["partner"]))]
     fresh = add_rows(db, assessed, headers)
+    replaced = _give_way(db, fresh, assessed, who=who, source=source)
 
-    renewed = earlier[earlier["lineage_id"].isin(fresh["lineage_id"])]
-    # An accepted strength stands until QA confirms its correction.
-    gives_way = (renewed["status"] == "held") | (
-        (renewed["status"] == "accepted") & (renewed["state"] == "pending")
-    )
-    reason = f"{source} has a newer version."
-    review.change(
-        db,
-        _ids(renewed[gives_way]),
-        "replace",
-        who=who,
-        reason=reason,
-        status="replaced",
-        query=None,
-    )
-
-    fuller = rows[rows.index.isin(assessed.added.index) | _new_extras(assessed)]
+    fuller = _fuller(assessed)
     if len(fuller):
-        value_ids = _ids(stored.iloc[fuller["partner"]])
-        cells = assessed.added.reindex(fuller.index).join(fuller[["extras", "sample_ref"]])
-        results.fill_blanks(db, cells.assign(value_id=value_ids))
-        review.change(db, value_ids, "complete", who=who, reason=f"{source} fills in blank cells.")
+        results.fill_blanks(db, fuller)
+        reason = f"{source} fills in blank cells."
+        review.change(db, _ids(fuller), "complete", who=who, reason=reason)
 
     if not assessed.record.seen_before:
-        back = earlier[earlier["absent"].astype(bool) & (earlier["status"] == "accepted")]
+        back = earlier[earlier["absent"].astype(bool) & (earlier["status"] == Status.ACCEPTED)]
         reason = f"{source} has it again."
         review.change(db, _ids(back), "reappear", who=who, reason=reason, absent=False, query=None)
-    _query_vanished(db, stored.iloc[assessed.plan.vanished], rows, who=who, source=source)
+    _query_vanished(db, stored.iloc[assessed.vanished], rows, who=who, source=source)
 
-    in_use = (fresh["status"] == "accepted").any() or not assessed.added.empty
-    if in_use or (renewed["status"][gives_way] == "accepted").any():
+    if Status.ACCEPTED in {*fresh["status"], *replaced["status"]} or not assessed.added.empty:
         results.advance_revision(db)
-    touched = pd.concat([fresh, renewed, stored.iloc[fuller["partner"]]]).reindex(
-        columns=["sample_key"]
-    )
+    touched = pd.concat([fresh, replaced, fuller, stored.loc[fuller.index]])
     record_tables.refresh(db, touched["sample_key"].dropna())
 
 
 def add_rows(db: Db, assessed: ImportPlan, headers: Mapping[str, str]) -> pd.DataFrame:
     """Store every row but the duplicates, with its findings, and return them with their ids."""
-    fresh = assessed.rows[assessed.rows["match_kind"] != "duplicate"].copy()
+    fresh = assessed.rows[assessed.rows["match_kind"] != MatchKind.DUPLICATE].copy()
     fresh["value_id"] = next_id(db, "records", "value_id") + np.arange(len(fresh))
     lineage = assessed.record.stored["lineage_id"].reindex(fresh["partner"]).set_axis(fresh.index)
     if "lineage_id" not in fresh:
         fresh["lineage_id"] = lineage.fillna(fresh["value_id"]).astype(int)
-    fresh["query"] = (
-        fresh["state"]
-        .where(fresh["state"] == "too_soft")
-        .mask(fresh["status"] == "held", "held")
-        .mask(fresh["match_kind"] == "correction", "correction")
-    )
+        fresh["query"] = (
+            fresh["state"]
+            .where(fresh["state"] == State.TOO_SOFT)
+            .mask(fresh["status"] == Status.HELD, Query.HELD.value)
+            .mask(fresh["match_kind"] == MatchKind.CORRECTION, Query.CORRECTION.value)
+        )
     if len(fresh):
-        fresh["origin"] = fresh["origin"].fillna("plant")
+        fresh["origin"] = fresh["origin"].fillna(Origin.PLANT.value)
         results.add(db, fresh.drop(columns=_NOT_STORED, errors="ignore"))
     _add_findings(db, assessed.findings, fresh, headers)
     return fresh
 
 
-def _new_extras(assessment: ImportPlan) -> pd.Series:
-    """Mark the duplicates that bring an undeclared column which their stored partner lacks."""
-    rows = assessment.rows
-    old = assessment.record.stored["extras"].reindex(rows["partner"]).fillna("{}")
-    fuller = [
+def _give_way(
+    db: Db, fresh: pd.DataFrame, assessed: ImportPlan, *, who: str, source: str
+) -> pd.DataFrame:
+    """Replace the versions that `fresh` outdates, and return them."""
+    stored = assessed.record.stored
+    newer = fresh.set_index("lineage_id").reindex(stored["lineage_id"]).set_axis(stored.index)
+    is_held, is_accepted = (stored["status"] == status for status in (Status.HELD, Status.ACCEPTED))
+    # An accepted strength stands until QA confirms its correction, and so does a plan.
+    is_result = newer["state"].isin(BROKEN) & (newer.get("sample_key") == stored["sample_key"])
+    is_open = is_accepted & ~stored["state"].isin([*BROKEN, State.ANALYSIS])
+    gives_way = is_open & (is_result | (newer["status"] == Status.ACCEPTED))
+    # A result does not answer what its planned break had put to QA about the sample.
+    still_asks = (stored["query"] == Query.CORRECTION) & (stored["state"] == State.PENDING)
+    still_asks &= newer["state"].isin(BROKEN) & (newer["status"] == Status.ACCEPTED)
+    review.stand_alone(db, _ids(stored[still_asks]))
+    gives_way |= is_held & newer["status"].notna() & ~still_asks
+
+    # "Lost", with no specimen named, is said of every one that the file does not list as open.
+    ended = fresh[fresh["state"].isin([State.LOST, State.CANCELLED])]
+    if len(ended):
+        unnamed = ended.reindex(columns=["specimen_id"])["specimen_id"].isna()
+        whole = ended[(ended["status"] == Status.ACCEPTED) & unnamed]
+        breaks = [pd.MultiIndex.from_frame(frame[_BREAK]) for frame in (stored, whole)]
+        unlisted = ~stored.index.isin(assessed.rows["partner"])
+        gives_way |= is_open & unlisted & breaks[0].isin(breaks[1])
+
+    reason = f"{source} has a newer version."
+    review.replace(db, _ids(stored[gives_way]), who=who, reason=reason)
+    return stored[gives_way]
+
+
+def _fuller(assessed: ImportPlan) -> pd.DataFrame:
+    """Return, for stored rows, the cells and undeclared columns that the file adds to them."""
+    rows, stored = assessed.rows, assessed.record.stored
+    again = rows[rows["match_kind"] == MatchKind.DUPLICATE].set_index("partner")
+    brings_more = [
         new != kept and not json.loads(new).keys() <= json.loads(kept).keys()
-        for new, kept in zip(rows["extras"].tolist(), old.tolist(), strict=True)
+        for new, kept in zip(again["extras"].tolist(), stored["extras"][again.index], strict=True)
     ]
-    return (rows["match_kind"] == "duplicate") & np.array(fuller, dtype=bool)
+    fuller = assessed.added.reindex(assessed.added.index.union(again.index[brings_more]))
+    if len(named := fuller.reindex(columns=["sample_id"]).dropna().index):
+        fuller = fuller.join(again.loc[named, ["sample_ref", "sample_key"]])
+    return fuller.assign(
+        value_id=stored["value_id"], extras=again["extras"].reindex(fuller.index).fillna("{}")
+    ).loc[fuller.index]
 
 
 def _query_vanished(

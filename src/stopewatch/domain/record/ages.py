@@ -47,3 +47,8 @@ def true_ages(frame: pd.DataFrame) -> pd.DataFrame:
     return complete_times(
         frame.assign(planned_age_days=planned) if planned.notna().any() else frame
     )
+
+
+def is_dated(rows: pd.DataFrame) -> pd.Series:
+    """Return where the lab gave the test date itself."""
+    return rows["test_date"].notna() & (rows["worked_out"] != "test_date")

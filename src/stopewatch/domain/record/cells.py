@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Mapping
 from datetime import date
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from stopewatch.domain.record.ages import DATE_TYPE
 from stopewatch.domain.record.names import plain_id
+from stopewatch.domain.record.states import Status
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.vocabulary import FIELDS
 
@@ -67,3 +70,11 @@ def _as_kind(cells: pd.Series, kind: str) -> pd.Series:
         # A column of codes that was first declared as a number.
         return cells.map("{:.15g}".format, na_action="ignore").astype("str")
     return cells.astype("str")
+
+
+def standing(stored: pd.DataFrame) -> NDArray[np.intp]:
+    """Return for each version the position of its specimen's accepted one, else held, else last."""
+    rank = (stored["status"] == Status.ACCEPTED) * 2 + (stored["status"] == Status.HELD)
+    score = pd.Series(rank.to_numpy(int) * len(stored) + np.arange(len(stored)))
+    best = score.groupby(stored["lineage_id"].to_numpy()).transform("max")
+    return np.asarray(best % max(len(stored), 1), dtype=np.intp)

@@ -1,25 +1,14 @@
-"""What a new value takes from the record: a later break need not repeat its sample's mix."""
+"""A sample has one mix, pour and stope. Its rows take them from it, or else contradict it."""
 
+import numpy as np
 import pandas as pd
 
 from stopewatch.domain.record.ages import complete_times
-from stopewatch.domain.record.cells import respelled
-from stopewatch.domain.record.samples import sample_keys
+from stopewatch.domain.record.cells import Changes, respelled, shown
+from stopewatch.domain.record.matching.matcher import BLANK, cell_codes
+from stopewatch.domain.record.ownership import fixed_columns, shared_columns
+from stopewatch.domain.record.states import LIVE, Status
 from stopewatch.domain.settings import Settings
-
-_OF_THE_SAMPLE = (
-    "cast_date",
-    "pour_id",
-    "stope",
-    "binder_lot",
-    "slump_mm",
-    "target_mpa",
-    "target_age_days",
-    "pour_type",
-    "volume_m3",
-    "dry_tonnes",
-    "yield_stress_pa",
-)
 
 
 def spelled_as_on_record(
@@ -35,43 +24,63 @@ def spelled_as_on_record(
     )
 
 
-def with_ages(rows: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
-    """Work out the age of a break that gives only its sample and its test date."""
-    if "test_date" not in rows or rows["age_days"].notna().all():
-        return rows
-    live = stored[stored["status"].isin(["accepted", "held"])]
-    cast = (
-        rows["sample_ref"]
-        .to_frame()
-        .join(live.groupby("sample_ref")["cast_date"].max(), on="sample_ref")
-    )
-    return rows.assign(
-        age_days=complete_times(rows.assign(cast_date=cast["cast_date"]))["age_days"]
-    )
+def sample_cells(stored: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Return each sample's shared cells by key: as accepted, or as held if nothing is accepted."""
+    live = stored[stored["status"].isin(LIVE)]
+    accepted = live["status"] == Status.ACCEPTED
+    live = live[accepted | ~live["sample_key"].isin(live["sample_key"][accepted])]
+    return live.groupby("sample_key")[shared_columns(live, settings)].first()
 
 
-def joined_to_samples(
-    rows: pd.DataFrame, partners: pd.DataFrame, stored: pd.DataFrame, settings: Settings
-) -> pd.DataFrame:
-    """Give each row its `sample_key`, and what the record already says of its sample."""
-    shared = [*_OF_THE_SAMPLE, *(name for name in settings.inputs if name != "age_days")]
-    live = stored[stored["status"].isin(["accepted", "held"])]
-    rows = filled(rows, partners, ["sample_id", "sample_ref", "specimen_id", *shared])
-    donors = live.dropna(subset="sample_ref").sort_values("status", ascending=False, kind="stable")
-    for by, takers in (
-        (["sample_ref", "cast_date"], rows["cast_date"].notna()),
-        (["sample_ref"], rows["cast_date"].isna()),
-    ):
-        if len(donors) and takers.any():
-            donor = rows.loc[takers, by].merge(donors.drop_duplicates(by, keep="last"), "left", by)
-            rows = filled(rows, donor.set_axis(rows.index[takers]), shared)
-    rows = filled(rows, complete_times(rows), ["test_date"])
+def joined_to_samples(rows: pd.DataFrame, stored: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Give rows what the record, or another of them, says of their sample."""
+    samples = sample_cells(stored, settings).reindex(rows["sample_key"]).set_axis(rows.index)
+    named = rows["sample_ref"].notna()
+    earlier = stored[stored["status"] == Status.REPLACED]
+    rows = rows.copy()
+    for name in fixed_columns(samples.columns.intersection(rows.columns), settings):
+        # The workbook may still have a figure that QA has corrected, or have it rounded.
+        agrees = ~_differ(samples[name], rows[name]) & samples[name].notna()
+        if name != "target_mpa" and len(earlier):
+            agrees |= _was_said(rows, earlier, name) & samples["sample_ref"].notna()
+        rows[name] = rows[name].mask(named & agrees, samples[name])
+    for name in ("sample_id", "sample_ref"):
+        rows[name] = rows[name].mask(named & samples[name].notna(), samples[name])
+    rows = filled(rows, samples, list(samples))
+    own = rows[named].groupby("sample_key")[shared_columns(rows, settings)].transform("first")
+    rows = filled(rows, own, list(own))
+    return filled(rows, complete_times(rows), ["test_date", "age_days"])
 
-    same_sample = rows["match_kind"] == "duplicate"
-    both = pd.concat([live, rows.assign(sample_key=partners["sample_key"].where(same_sample))])
-    both = both.reset_index(drop=True)
-    both["sample_id"] = both.groupby("sample_ref")["sample_id"].transform("first")
-    return rows.assign(sample_key=sample_keys(both, settings.inputs).to_numpy()[len(live) :])
+
+def contradictions(
+    rows: pd.DataFrame, stored: pd.DataFrame, settings: Settings
+) -> dict[int, Changes]:
+    """Return, by index, how rows with an id differ from their sample.
+
+    A sample that has nothing accepted is as most of its accepted `rows` say.
+    """
+    rows = rows[rows["sample_ref"].notna()]
+    accepted = stored[stored["status"] == Status.ACCEPTED]
+    found: dict[int, Changes] = {}
+    for name in fixed_columns(rows.columns[rows.notna().any()], settings):
+        # A lab may give each age a target of its own.
+        by = ["sample_key", "planned_age_days"] if name == "target_mpa" else ["sample_key"]
+        votes = rows[rows["status"] == Status.ACCEPTED].groupby([*by, name], sort=False).size()
+        votes = votes.sort_values(ascending=False, kind="stable").reset_index()
+        said = pd.concat([accepted.reindex(columns=[*by, name]).dropna(), votes[[*by, name]]])
+        ours = rows[by].merge(said.drop_duplicates(by), "left", by)[name].set_axis(rows.index)
+        for index in rows.index[_differ(ours.astype(rows[name].dtype), rows[name])]:
+            found.setdefault(index, {})[name] = shown(ours[index]), shown(rows.at[index, name])
+    return found
+
+
+def news_for_samples(rows: pd.DataFrame, stored: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Return, for stored rows of the same samples, the cells that `rows` are the first to give."""
+    own = ("sample_id", "sample_ref", "origin")
+    names = [name for name in shared_columns(rows, settings) if name not in own]
+    given = rows[rows["sample_ref"].notna()].groupby("sample_key")[names].first()
+    live = stored[stored["status"].isin(LIVE) & stored["sample_key"].isin(given.index)]
+    return given.loc[live["sample_key"]].set_axis(live.index)
 
 
 def filled(rows: pd.DataFrame, donors: pd.DataFrame, names: list[str]) -> pd.DataFrame:
@@ -83,3 +92,14 @@ def filled(rows: pd.DataFrame, donors: pd.DataFrame, names: list[str]) -> pd.Dat
             if cells.notna().any()
         }
     )
+
+
+def _differ(old: pd.Series, new: pd.Series) -> np.ndarray:
+    left, right = np.split(cell_codes(old, new), 2)
+    return np.asarray((left != right) & (left != BLANK) & (right != BLANK))
+
+
+def _was_said(rows: pd.DataFrame, versions: pd.DataFrame, name: str) -> np.ndarray:
+    old, new = np.split(cell_codes(versions[name], rows[name]), [len(versions)])
+    said = pd.MultiIndex.from_arrays([versions["sample_key"], old])
+    return np.asarray(pd.MultiIndex.from_arrays([rows["sample_key"], new]).isin(said))

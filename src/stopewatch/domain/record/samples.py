@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from stopewatch.domain.record.states import Origin
 from stopewatch.domain.record.strengths import Combine as Combine
 from stopewatch.domain.record.strengths import combined_mpa
 from stopewatch.domain.vocabulary import AMOUNTS
@@ -14,6 +15,14 @@ from stopewatch.domain.vocabulary import AMOUNTS
 AMOUNT_ROUNDING = 1 / 2200
 # A ratio typed as 0.333 is the ratio 1:3.
 RELATIVE_ROUNDING = 0.0025
+_TELL_SAMPLES_APART = [
+    "origin",
+    "stope",
+    "pour_type",
+    "binder_lot",
+    "target_mpa",
+    "target_age_days",
+]
 
 
 def sample_keys(values: pd.DataFrame, inputs: Sequence[str]) -> pd.Series:
@@ -22,6 +31,8 @@ def sample_keys(values: pd.DataFrame, inputs: Sequence[str]) -> pd.Series:
     Rows that already have a `sample_key` keep it and lend it to the other rows of their sample,
     so put stored rows first to make new ones join them.
     """
+    if "sample_key" in values and values["sample_key"].notna().all():
+        return values["sample_key"].astype("str")
     mix = values.reindex(
         columns=[name for name in inputs if name not in ("age_days", "specimen_shape")]
     )
@@ -37,8 +48,25 @@ def sample_keys(values: pd.DataFrame, inputs: Sequence[str]) -> pd.Series:
     if unnamed.any():
         batch = (cast + " ").fillna("") + (pour + " ").fillna("")
         keys[unnamed] = batch[unnamed] + _mix_names(mix[unnamed], batch[unnamed])
+        keys[unnamed] = _told_apart(keys[unnamed], values[unnamed])
     stored = given["sample_key"].astype("str")
     return stored.fillna(stored.groupby(keys).transform("first")).fillna(keys)
+
+
+def _told_apart(keys: pd.Series, values: pd.DataFrame) -> pd.Series:
+    """Split a day's rows of one mix where they went to two stopes, or had two targets."""
+    for name in values.columns.intersection(_TELL_SAMPLES_APART):
+        cells = values[name].astype("str")
+        if name == "origin":
+            cells = cells.fillna(Origin.PLANT.value)
+            differs = cells != Origin.PLANT
+        else:
+            # A lab may give each age a target of its own.
+            age = [values["age_days"]] if name == "target_mpa" and "age_days" in values else []
+            several = cells.groupby([keys, *age], dropna=False).transform("nunique") > 1
+            differs = several.groupby(keys).transform("any") & cells.notna()
+        keys = keys.mask(differs, keys + " " + cells)
+    return keys
 
 
 def _mix_names(mix: pd.DataFrame, batch: pd.Series) -> list[str]:

@@ -35,7 +35,7 @@ class Matcher:
         self._index = {name: position for position, name in enumerate(dict.fromkeys(columns))}
         self._anchors = set(anchors)
         old, new = (frame.reindex(columns=list(self._index)) for frame in (stored, incoming))
-        codes = np.column_stack([_codes(old[name], new[name]) for name in self._index])
+        codes = np.column_stack([cell_codes(old[name], new[name]) for name in self._index])
         self._old, self._new = codes[: len(stored)], codes[len(stored) :]
         self.lineage = pd.factorize(stored["lineage_id"])[0]
         self.partner = np.full(len(incoming), -1)
@@ -53,9 +53,12 @@ class Matcher:
         """Return where the stored and the incoming rows have this cell."""
         return self._old[:, self._index[name]] != BLANK, self._new[:, self._index[name]] != BLANK
 
-    def stored_keys(self, columns: Sequence[str]) -> NDArray[np.uint64]:
-        """Return a number per stored row, the same for rows with the same cells."""
-        return _keys(self._old, np.arange(len(self._old)), self._at(columns))
+    def said_by(self, versions: Mask, name: str) -> Mask:
+        """Return where one of these versions of a row's partner has the same cell as the row."""
+        old, new = (codes[:, self._index[name]] for codes in (self._old, self._new))
+        width = max(old.max(), new.max()) + 2
+        said = (self.lineage * width + old)[versions]
+        return np.isin(self.lineage[self.partner] * width + new, said) & ~self.free_incoming
 
     def differ(self, old: Rows, new: Rows, columns: Iterable[str]) -> Mask:
         at = self._at(columns)
@@ -69,9 +72,15 @@ class Matcher:
         self._take(old, new)
         return True
 
+    def unlink(self, rows: Mask) -> None:
+        self._holder[self.lineage[self.partner[rows & ~self.free_incoming]]] = -1
+        self.partner[rows] = -1
+
     def pair(self, columns: Sequence[str], old: Mask, new: Mask) -> list[int]:
         """Pair free rows that agree in `columns`, in order, and return the incoming ones."""
-        paired = []
+        paired: list[int] = []
+        if not ((old & self.free_stored).any() and (new & self.free_incoming).any()):
+            return paired
         # Rows with the same blanks go first, which mostly leaves few for the costlier search.
         for search in (self._identical, self.groups):
             for olds, news in search(columns, old & self.free_stored, new & self.free_incoming):
@@ -163,7 +172,7 @@ def _by_blanks(codes: Rows, rows: Rows, at: Rows) -> list[tuple[Mask, Rows]]:
     return [(filled[part[0]], part) for part in parts]
 
 
-def _codes(old: pd.Series, new: pd.Series) -> Rows:
+def cell_codes(old: pd.Series, new: pd.Series) -> Rows:
     """Number the distinct cells of both sides alike."""
     present = [side.dropna() for side in (old, new) if side.notna().any()]
     codes = np.full(len(old) + len(new), BLANK)

@@ -1,6 +1,7 @@
 """The pure reconciliation, on a ledger that applies its plans as the warehouse does."""
 
 from collections import Counter
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stopewatch.domain.record.reconcile import reconcile
+from stopewatch.domain.record.ages import true_ages
+from stopewatch.domain.record.cells import plain_ids, typed
+from stopewatch.domain.record.matching.placement import placed
+from stopewatch.domain.record.matching.reconcile import Arrival, reconcile
+from stopewatch.domain.settings import parse_settings
 
-INPUTS = ("binder_pct", "solids_pct", "age_days")
-FACTS = ["sample_id", "specimen_id", "cast_date", "operator", "ucs_mpa", *INPUTS]
+SETTINGS = parse_settings("[columns.binder_pct]\n[columns.solids_pct]\n[columns.age_days]")
+FACTS = [
+    *("sample_id", "specimen_id", "origin", "cast_date", "test_date", "planned_age_days"),
+    *("operator", "ucs_mpa", *SETTINGS.inputs),
+]
+KEPT = ["sample_key", "lineage_id", "status", "absent", "workbook_id", "file_id"]
 IDS = {
     "specimens": [],
     "samples": ["specimen_id"],
@@ -28,40 +37,45 @@ class Ledger:
             self.take(file)
 
     def take(self, file, name=None, entry=False):
-        """Return how many rows met each outcome, with `vanished` among them."""
+        """Return how many rows were of each kind, with `vanished` among them."""
         self.n_files += 1
-        file = file.reset_index(drop=True)
+        file = true_ages(typed(file.reset_index(drop=True).reindex(columns=FACTS), SETTINGS))
         file = file.assign(
             state=np.where(file["ucs_mpa"].isna(), "pending", "measured"),
+            sample_ref=plain_ids(file["sample_id"]),
             source_sheet="",
             source_row=file.index + 2,
             source_column="UCS",
         )
-        kept = ["lineage_id", "status", "absent", "workbook_id", "file_id", "workbook_size"]
-        stored = (
-            pd.DataFrame(self.rows) if self.rows else file.iloc[:0].reindex(columns=[*file, *kept])
-        )
-        plan = reconcile(
-            stored, file, FACTS, INPUTS, entry=entry, named_workbook=self.workbooks.get(name)
-        )
-        workbook_id = None if entry else plan.workbook_id or self.n_files
+        stored = typed(pd.DataFrame(self.rows, columns=[*file, *KEPT]), SETTINGS)
+        file = placed(file, stored, SETTINGS, date(2026, 1, 1), entry=entry)
+        arrival = Arrival(entry, self.workbooks.get(name), usual_specimens=2)
+        found = reconcile(stored, file, FACTS, SETTINGS, arrival)
+        workbook_id = None if entry else found.workbook_id or self.n_files
         if name:
             self.workbooks[name] = workbook_id
-        for row, outcome, partner in zip(
-            file.to_dict("records"), plan.outcome, plan.partner, strict=True
-        ):
-            if outcome == "successor" or (
-                outcome == "correction" and self.rows[partner]["status"] == "held"
+        for row in found.rows.to_dict("records"):
+            kind, partner = row["match_kind"], row["partner"]
+            if kind == "successor" or (
+                kind == "correction" and self.rows[partner]["status"] == "held"
             ):
                 self.rows[partner]["status"] = "replaced"
-            if outcome != "duplicate":
-                lineage = len(self.rows) if outcome == "new" else self.rows[partner]["lineage_id"]
-                status = "held" if outcome == "correction" else "accepted"
-                workbook = [lineage, status, False, workbook_id or np.nan, self.n_files, np.nan]
-                self.rows.append(row | dict(zip(kept, workbook, strict=True)))
-        for position in plan.vanished:
+            if kind != "duplicate":
+                row["lineage_id"] = (
+                    len(self.rows) if kind == "new" else self.rows[partner]["lineage_id"]
+                )
+                row["status"] = "held" if kind == "correction" else "accepted"
+                self.rows.append(
+                    row
+                    | {
+                        "absent": False,
+                        "workbook_id": workbook_id or np.nan,
+                        "file_id": self.n_files,
+                    }
+                )
+        for position in found.vanished:
             self.rows[position]["absent"] = True
-        return +Counter({**Counter(plan.outcome), "vanished": len(plan.vanished)})
+        return +Counter({**Counter(found.rows["match_kind"]), "vanished": len(found.vanished)})
 
     def confirm(self):
         for held in [row for row in self.rows if row["status"] == "held"]:
@@ -252,12 +266,23 @@ def test_one_more_decimal_is_an_edit_and_not_rounding():
 
 
 @pytest.mark.parametrize("ids", ["samples", "dates", "none"])
-def test_an_entry_is_a_further_specimen_even_if_equal_and_the_workbook_then_repeats_it(ids):
+def test_an_entry_that_repeats_the_workbook_adds_nothing(ids):
     file = workbook(ids)
     ledger = Ledger(file)
-    assert ledger.take(file.iloc[[0]], entry=True) == {"new": 1}
-    assert ledger.take(file) == {"duplicate": 24}
-    assert ledger.take(pd.concat([file, file.iloc[[0]]])) == {"duplicate": 25}
+    assert ledger.take(file.iloc[:2], entry=True) == {"duplicate": 2}
+    assert ledger.take(file.iloc[[0]], entry=True) == {"duplicate": 1}
+
+
+@pytest.mark.parametrize("ids", ["samples", "dates", "none"])
+def test_equal_specimens_entered_one_at_a_time_are_two_and_the_workbook_repeats_both(ids):
+    one, ledger = workbook(ids).iloc[[0]], Ledger()
+    assert [ledger.take(one, entry=True) for _ in range(2)] == [{"new": 1}] * 2
+    assert ledger.take(pd.concat([one, one])) == {"duplicate": 2}
+
+
+def test_an_entry_that_may_be_a_repeat_or_the_missing_replicate_is_put_to_qa():
+    one = workbook("samples").iloc[[0]]
+    assert Ledger(one).take(one, entry=True) == {"correction": 1}
 
 
 def test_an_entry_for_a_known_specimen_is_a_duplicate_or_a_correction():
