@@ -69,7 +69,10 @@ def test_the_design_passes_as_often_as_stated_with_little_more_binder_than_the_o
 def test_more_confidence_or_a_loss_of_strength_takes_more_binder():
     usual = design(campaign(), 1.5).mix.binder_kg
     assert design(campaign(), 1.5, 0.99).mix.binder_kg > 1.03 * usual
-    assert design(campaign().lowered(0.2), 1.5).mix.binder_kg > 1.1 * usual
+    simulated, _, model = plant()
+    tests = simulated.tests(100)
+    weakened = model.following(tests.assign(ucs_mpa=0.8 * tests["ucs_mpa"]))
+    assert design(weakened, 1.4).mix.binder_kg > 1.1 * design(model, 1.4).mix.binder_kg
 
 
 def test_a_tree_champions_step_between_tested_doses_is_not_taken_for_strength():

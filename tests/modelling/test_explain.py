@@ -5,6 +5,7 @@ from support.curve import INPUTS, campaign_model, champion_of, measured, mix, sc
 from support.trees import problem, tune
 
 from stopewatch.modelling.explain import background, explain, explain_function, explain_learner
+from stopewatch.modelling.level.changes import Change
 from stopewatch.modelling.tuning.tuner import fit
 from stopewatch.simulation.plant import Loss, simulate
 
@@ -19,12 +20,14 @@ def assert_adds_up(model, rows):
 @pytest.mark.parametrize("recipe", ["curve", "gb", "blend"])
 def test_the_parts_add_up_to_what_is_served(recipe):
     rows = pd.concat([scattered(3), mix(binder_pct=np.nan)])
-    assert list(assert_adds_up(campaign_model(recipe).lowered(0.1), rows).shap_mpa) == list(INPUTS)
+    assert list(assert_adds_up(campaign_model(recipe), rows).shap_mpa) == list(INPUTS)
 
 
 def test_they_add_up_with_many_inputs_and_at_an_earlier_level():
     plant = simulate(0, steady=True, days=90, losses=[Loss(0.2, 60)])
-    model = champion_of(plant.tests(), plant.inputs, level_changes=[plant.date_of(60).date()])
+    model = champion_of(
+        plant.tests(), plant.inputs, level_changes=[Change(plant.date_of(60).toordinal())]
+    )
     found = assert_adds_up(model, plant.tests().head(4))
     assert (found.shap_mpa["cast_date"] > 0).all()
 

@@ -83,7 +83,6 @@ def test_a_dose_given_as_a_ratio_is_the_same_dose():
         (mix().drop(columns="solids_pct"), "needs solids_pct"),
         (mix(binder_pct="lots"), "binder_pct must hold numbers"),
         (mix(binder_pct=np.inf), "binder_pct holds an infinite"),
-        (mix(cast_date="3/4/2025"), "cast_date must hold dates"),
     ],
 )
 def test_rows_that_cannot_be_read_are_refused_by_column(frame, message):
@@ -95,17 +94,6 @@ def test_rows_keep_their_index_even_if_it_repeats_or_is_empty():
     rows = campaign().head(3).set_axis([7, 7, 2])
     assert campaign_model().predict(rows).index.tolist() == [7, 7, 2]
     assert campaign_model("blend").predict(rows.head(0)).empty
-
-
-def test_a_lowered_model_lowers_every_strength_but_keeps_its_record():
-    model = campaign_model()
-    lowered = model.lowered(0.2)
-    strengths = ["predicted_mpa", "lower_mpa", "upper_mpa"]
-    pd.testing.assert_frame_equal(
-        lowered.predict(mix())[strengths], 0.8 * model.predict(mix())[strengths]
-    )
-    assert lowered.p_at_least(mix(), 0.8 * 1.2) == pytest.approx(model.p_at_least(mix(), 1.2))
-    pd.testing.assert_frame_equal(lowered.held_out, model.held_out)
 
 
 def test_tests_of_one_sample_err_together_more_than_those_of_two():
@@ -146,7 +134,7 @@ def test_a_damaged_model_is_refused_or_predicts_the_same(place, change):
     ("old", "new", "message"),
     [
         (b'"curve": 1.0', b'"curve": 1.1', "must be fitted again"),
-        (b'"$record": "Level"', b'"$record": "Popen"', "damaged"),
+        (b'"$record": "Noise"', b'"$record": "Popen"', "damaged"),
         (b'"format": ', b'"format": 9', "newer Stopewatch"),
     ],
 )

@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.streams import SETTINGS, TrueModel, stream, timed_values
+from support.streams import SETTINGS, timed_values
+from support.streams import stream as recorded
 
 from stopewatch.domain.settings import Settings
 from stopewatch.monitoring import watches
@@ -11,13 +14,19 @@ from stopewatch.monitoring.assessment import samples_of
 from stopewatch.monitoring.drift import Reference, check_drift
 from stopewatch.monitoring.evidently_page import evidently_report
 from stopewatch.monitoring.shift import shift_p_value
+from stopewatch.monitoring.timeline import Span
 from stopewatch.reports.drift import quality
 from stopewatch.simulation.plant import Shift
 
 
+def stream(seed, **options):
+    plant, record = recorded(seed, **options)
+    return plant, record.tests
+
+
 def drift_of(plant, tests, samples=None, settings=SETTINGS):
     samples = samples_of(timed_values(plant)) if samples is None else samples
-    return check_drift(samples, tests, Reference.provisional(tests), TrueModel(plant.law), settings)
+    return check_drift(samples, Reference.provisional(tests), None, settings)
 
 
 @pytest.mark.parametrize("repeats", [1, 2, 14])
@@ -59,17 +68,36 @@ def test_the_reference_does_not_slide_to_absorb_an_old_shift():
     assert "Fe₂O₃ (%)" in [column.title for column in drift.drifted]
 
 
-def test_an_empty_column_and_a_first_ever_age_are_insufficient():
+def status_of(drift):
+    return watches.drift_check(drift, Reference(Span(0), accepted=False)).status
+
+
+def test_an_empty_column_is_insufficient_and_no_column_pools_strengths():
     plant, tests = stream(2)
-    tests.loc[tests.index[-6:], "age_days"] = 56
     drift = drift_of(plant, tests, samples_of(timed_values(plant)).assign(cao_pct=np.nan))
-    untested = [c.title for c in drift.columns if drift.verdict(c) == "insufficient"]
-    assert untested == ["CaO (%)", "Measured strength at 56 days (MPa)"]
-    assert watches.drift_check(drift).status == "ok"
+    assert [c.title for c in drift.columns if drift.verdict(c) == "insufficient"] == ["CaO (%)"]
+    assert not [column for column in drift.columns if "strength" in column.title]
+    assert status_of(drift) == "ok"
 
 
 def test_too_few_samples_are_insufficient_and_not_ok():
-    assert watches.drift_check(drift_of(*stream(2, days=12))).status == "insufficient"
+    assert status_of(drift_of(*stream(2, days=12))) == "insufficient"
+
+
+def test_campaigns_and_weekly_analyses_are_no_drift_but_a_new_ore_is():
+    quiet = [drift_of(*stream(seed, steady=False, days=200 + 9 * seed)) for seed in range(12)]
+    assert sum(bool(drift.drifted) for drift in quiet) <= 2
+    moved = stream(1, steady=False, days=250, shifts=[Shift("so3_pct", 5, 220)])
+    assert [column.title for column in drift_of(*moved).news] == ["SO₃ (%)"]
+
+
+def test_a_drift_stops_being_a_watch_once_it_is_old_and_the_champion_knows_it():
+    plant, tests = stream(1, days=300, shifts=[Shift("fe2o3_pct", 2, 150)])
+    samples, reference = samples_of(timed_values(plant)), Reference.provisional(tests)
+    for trained_day, status in ((140, "watch"), (290, "ok")):
+        champion = SimpleNamespace(tests=plant.tests(trained_day))
+        drift = check_drift(samples, reference, champion, SETTINGS)
+        assert (len(drift.drifted), status_of(drift)) == (1, status)
 
 
 def test_wider_replicates_and_missed_intervals_earn_a_watch():

@@ -1,38 +1,47 @@
-import numpy as np
 import pandas as pd
 import pytest
 from support.streams import SETTINGS, timed_values
 
-from stopewatch.modelling.tournament import hold_tournament
 from stopewatch.monitoring.replay import Replay
-from stopewatch.monitoring.scores import broken_tests, log_error, score
-from stopewatch.simulation.plant import Loss, simulate
+from stopewatch.simulation.plant import Loss, Shift, simulate
 
 
-def trained(tests, **options):
-    tournament = hold_tournament(tests, SETTINGS.inputs, SETTINGS.training, **options)
-    return tournament.model(tournament.candidates[0])
+def replay_of(plant, change=lambda values: values):
+    values = change(timed_values(plant))
+    return Replay.of(values[values["state"] == "measured"], SETTINGS)
 
 
-def test_a_loss_that_a_refresh_has_absorbed_stays_in_the_steady_errors():
-    plant = simulate(3, steady=True, days=130, ages_days=(7,), losses=[Loss(0.2, 50)])
-    tests = broken_tests(timed_values(plant), plant.inputs)
-    first, second = tests[:160], tests[160:]
-    scored = first.assign(**score(trained(first[:100]), first, pd.DataFrame()))
-    absorbed = trained(first, level_changes=[plant.date_of(50).date()])
-    scores = score(absorbed, second, scored)
-    served, steady = (
-        np.expm1(log_error(second["ucs_mpa"], scores[name]).mean())
-        for name in ("predicted_mpa", "steady_mpa")
+def test_a_slow_loss_rings_although_the_model_is_retrained_all_through_it():
+    plant = simulate(
+        3, steady=True, days=170, ages_days=(7,), losses=[Loss(0.25, 80, ramp_days=90)]
     )
-    assert (served, steady) == pytest.approx((0, -0.2), abs=0.04)
+    history = replay_of(plant)
+    for day in range(80, 170, 10):
+        history.monitor_until(plant.date_of(day).date())
+        history.retrain(plant.date_of(day).date())
+    assert plant.date_of(87).date() < history.alarms[0].date < plant.date_of(150).date()
 
 
-def test_a_model_trained_on_a_few_weeks_raises_no_false_alarm_in_months():
-    plant = simulate(5, steady=True, days=200)
-    values = timed_values(plant)
-    history = Replay.of(values[values["state"] == "measured"], SETTINGS)
-    history.retrain(plant.date_of(18).date())
+@pytest.mark.parametrize("steady", [True, False])
+def test_a_young_model_does_not_ring_for_doses_and_ages_that_it_has_not_seen(steady):
+    plant = simulate(5, steady=steady, days=120, shifts=[Shift("binder_pct", -2.5, 40)])
+    history = replay_of(plant)
+    history.retrain(plant.date_of(20).date())
     history.monitor_until(plant.last_day.date())
-    assert history.scored["on_arrival"].sum() > 600
+    assert history.scored["on_arrival"].sum() > 150
+    assert history.alarms == []
+
+
+def test_only_the_plants_own_samples_are_charted():
+    plant = simulate(5, steady=True, days=100, losses=[Loss(0.5, 70)])
+    weak = plant.date_of(70)
+    history = replay_of(
+        plant,
+        lambda v: v.assign(
+            origin=pd.Series("core", v.index).where(v["cast_date"] >= weak, "plant")
+        ),
+    )
+    history.retrain(plant.date_of(60).date())
+    history.monitor_until(plant.last_day.date())
+    assert history.scored["cast_date"].max() < weak
     assert history.alarms == []

@@ -13,6 +13,7 @@ import pandas as pd
 from support.curve import INPUTS, campaign_model, champion_of, scattered
 
 from stopewatch.modelling.archive import FORMAT
+from stopewatch.modelling.level.changes import Change
 
 FOLDER = Path(__file__).with_name("models")
 
@@ -29,7 +30,9 @@ def dated_plant():
         ucs_mpa=tests["ucs_mpa"] * np.where(number < 12, 1.3, 1),
     )
     inputs = [*INPUTS, "tailings_source", "lime_pct", "curing_temp_c"]
-    return champion_of(tests, inputs, level_changes=[pd.Timestamp("2025-02-06").date()])
+    return champion_of(
+        tests, inputs, level_changes=[Change(pd.Timestamp("2025-02-06").toordinal())]
+    )
 
 
 def blended_binders():

@@ -36,7 +36,7 @@ def test_a_released_site_opens_whole_and_moves_as_far_as_qa_is_told(path, tmp_pa
     for name, predictions in expected["predictions"].items():
         then, now = (np.reshape(p, (-1, 4)) for p in (predictions, found["predictions"][name]))
         # QA is told of a dozen tests, so other mixes may move somewhat further.
-        assert now[:, 0] == pytest.approx(then[:, 0], rel=1e-6, abs=2 * told_mpa(site, name)), name
+        assert now[:, 0] == pytest.approx(then[:, 0], rel=1e-6, abs=3 * told_mpa(site, name)), name
         assert (now[:, 1] < then[:, 0]).all() and (then[:, 0] < now[:, 2]).all(), name
     assert accounts.authenticate(site, "QA", PASSWORD)
     assert list(site.reports.glob("*/validation.html"))

@@ -129,7 +129,7 @@ def _cached(site: Site, *, allow_stale_during_ingest: bool = False) -> dict[str,
 def _fingerprint(site: Site, db: Db) -> str:
     """Digest what the cached forecast depends on, besides the results."""
     serving = models.champion(db) or {}
-    model = [serving.get("model_id"), serving.get("sha256"), alarms.open_loss(db)]
+    model = [serving.get("model_id"), serving.get("sha256"), alarms.level_digest(db)]
     described = [model, site.settings.model_dump_json(), version("stopewatch")]
     return hashlib.sha256(repr(described).encode()).hexdigest()
 

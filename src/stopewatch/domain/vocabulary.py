@@ -169,8 +169,8 @@ AMOUNTS = {f"{material}_{suffix}": material for material in MATERIALS for suffix
 RESERVED = (
     *("state", "status", "finding", "value_id", "file_id", "sample_key", "stated_mean_mpa"),
     *("source_file", "source_sheet", "source_row", "source_column", "n_specimens", "spread_mpa"),
-    *("predicted_mpa", "lower_mpa", "upper_mpa", "in_range", "model_id", "steady_mpa", "scatter"),
-    *("doubt", "n_trained", "on_arrival", "worked_out", "further_specimen"),
+    *("predicted_mpa", "lower_mpa", "upper_mpa", "in_range", "model_id", "curve_mpa", "curve_sd"),
+    *("set_aside", "on_arrival", "worked_out", "further_specimen"),
 )
 # A site cannot declare these either: the warehouse, monitoring or advice would overwrite them.
 TAKEN = (

@@ -38,6 +38,7 @@ def monitor(site: str, with_evidently: bool = True) -> MonitoringStatus:
                 ("Status", found.status),
                 *(("Verdict", sentence) for sentence in failures),
                 *((f"Alarm {alarm['alarm_id']}", alarm["message"]) for alarm in found.alarms),
+                *(("Level", note) for note in found.notes),
                 *((check.name, f"{check.status}: {check.detail}") for check in checks),
             ],
         )

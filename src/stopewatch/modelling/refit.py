@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
 from typing import Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 
 from stopewatch.domain.settings.training import Training
 from stopewatch.modelling.arrays import Floats
+from stopewatch.modelling.level.changes import Change
 from stopewatch.modelling.model import OutdatedModel, StrengthModel
 from stopewatch.modelling.tournament import hold_tournament
 
@@ -36,7 +36,7 @@ def refit(
     tests: pd.DataFrame,
     inputs: Sequence[str],
     training: Training,
-    level_changes: Sequence[date],
+    level_changes: Sequence[Change],
 ) -> tuple[StrengthModel, Movement]:
     """Rerun the recipes that the earlier model was made of, and no others."""
     recipes = tuple(dict.fromkeys([*earlier.parts, earlier.recipe]))

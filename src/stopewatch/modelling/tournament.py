@@ -15,10 +15,17 @@ from stopewatch.modelling.arrays import Floats, Ints
 from stopewatch.modelling.calibration import Calibration
 from stopewatch.modelling.curve.ensemble import Curve, CurvePrediction
 from stopewatch.modelling.curve.fitting import fit_curve
-from stopewatch.modelling.curve.level import Level
-from stopewatch.modelling.holdout import assign_folds, cross_fitted, stack, winner_takes_all
-from stopewatch.modelling.inputs import Inputs, ages_days, as_dates, cast_days
-from stopewatch.modelling.model import CURVE, StrengthModel
+from stopewatch.modelling.holdout import (
+    assign_folds,
+    cross_fitted,
+    stack,
+    time_rank,
+    winner_takes_all,
+)
+from stopewatch.modelling.inputs import Inputs, as_dates, cast_days
+from stopewatch.modelling.level.changes import Change
+from stopewatch.modelling.level.training import Levelled
+from stopewatch.modelling.model import CURVE, StrengthModel, widened
 from stopewatch.modelling.tested_range import TestedRange
 from stopewatch.modelling.tuning.tuner import Failed, Tuned, TuningRound, fit
 
@@ -30,7 +37,7 @@ LEAST_TREE_SHARE = 0.1
 LEAST_SAMPLES = 6
 CARRIED = (
     "sample_key", "sample_id", "pour_id", "stope", "binder_lot", "operator",
-    "cast_date", "test_date", "n_specimens", "ucs_mpa",
+    "cast_date", "test_date", "planned_age_days", "origin", "n_specimens", "spread_mpa", "ucs_mpa",
 )  # fmt: skip
 
 
@@ -71,8 +78,9 @@ class Tournament:
     sample: Ints
     fold_of: Ints
     curve: Curve
-    level: Level
+    # The curve's forecast, at the plant's usual level.
     held_out: CurvePrediction
+    level: Levelled
     tuned: dict[str, Tuned] = field(default_factory=dict)
 
     @property
@@ -83,15 +91,16 @@ class Tournament:
     def ucs_mpa(self) -> Floats:
         return np.asarray(self.tests["ucs_mpa"], dtype=float)
 
-    @cached_property
+    @property
     def level_factor(self) -> Floats:
-        return self.level.factor(cast_days(self.tests), ages_days(self.curve.table))
+        """What turns a held-out prediction at the usual level into one for that test."""
+        return self.level.held_out
 
     def model(self, candidate: Candidate) -> StrengthModel:
         """Fit a candidate on all the tests. Its score allows for its having been picked."""
         numbers = self.curve.inputs.numbers(self.curve.table)
         learners = {
-            name: fit(self.tuned[name], numbers, self.ucs_mpa / self.level_factor).to_bytes()
+            name: fit(self.tuned[name], numbers, self.ucs_mpa / self.level.fitted).to_bytes()
             for name in candidate.weights
             if name != CURVE
         }
@@ -102,12 +111,12 @@ class Tournament:
         carried = [n for n in CARRIED if n in self.tests and n not in self.curve.table]
         tests = self.tests[carried].infer_objects()
         tests = tests.astype({name: "str" for name in tests if tests[name].dtype.kind == "O"})
-        return StrengthModel(
+        model = StrengthModel(
             recipe=candidate.recipe,
             rmse_mpa=rmse_mpa,
             r2=_r2(rmse_mpa, self.ucs_mpa),
             curve=self.curve,
-            level=self.level,
+            behaviour=self.level.behaviour,
             weights=candidate.weights,
             learners=learners,
             calibration=Calibration.learn(
@@ -116,6 +125,7 @@ class Tournament:
             most_gap=TestedRange.learn(self.curve).most_gap,
             tests=tests.assign(predicted_mpa=forecast.mean_mpa, spread=forecast.spread),
         )
+        return replace(model, tests=model.tests.assign(curve_mpa=model.curve_mpa(self.tests)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +146,7 @@ def hold_tournament(
     inputs: Sequence[str],
     training: Training,
     *,
-    level_changes: Sequence[date] = (),
+    level_changes: Sequence[Change] = (),
     champion_recipe: str | None = None,
 ) -> Tournament:
     """Score `training.recipes` and the champion's. The retrain flow runs these steps as tasks."""
@@ -155,35 +165,37 @@ def fit_strength_curve(
     inputs: Sequence[str],
     training: Training,
     *,
-    level_changes: Sequence[date] = (),
+    level_changes: Sequence[Change] = (),
     champion_recipe: str | None = None,
 ) -> OpenTournament:
-    """Deal the folds and fit the curve. `level_changes` are dates of a new process.
+    """Deal the folds and fit the curve. `level_changes` are known changes of the process.
 
-    The curve is fitted whether or not it competes: every model takes its level and spread.
+    The curve is fitted whether or not it competes: every model takes its noise and spread.
     """
     reader, tests = prepared(tests, inputs)
-    if len(level_changes) and "cast_date" in tests:
-        # Left undated, old results would count as the newest and hold the new level back.
-        eve = pd.Timestamp(min(level_changes)) - pd.Timedelta(days=1)
+    changes = tuple(level_changes)
+    if changes and not np.isnan(cast_days(tests)).all():
+        # Left undated, old results would be taken for fill at the usual level, which is a mixture.
+        eve = pd.Timestamp(date.fromordinal(int(min(change.since for change in changes)) - 1))
         tests["cast_date"] = as_dates(tests["cast_date"]).fillna(eve)
     table, ucs_mpa = reader.read(tests), tests["ucs_mpa"].to_numpy(dtype=float)
     sample, cast_day = pd.factorize(tests["sample_key"])[0], cast_days(tests)
     fold_of = assign_folds(sample, cast_day, training.folds, training.seed)
     recipes = list(dict.fromkeys([*training.recipes, *filter(None, [champion_recipe])]))
-    declared = cast_days(pd.DataFrame({"cast_date": list(level_changes)})).tolist()
+    numbers, is_dated = reader.numbers(table), time_rank(sample, cast_day) is not None
     # Sums split over threads round differently, and an optimiser would magnify that.
     with threadpool_limits(1, "blas"):
-        curve, level, held_out = fit_curve(
-            reader, table, ucs_mpa, sample, fold_of, cast_day, declared
-        )
-    factor = level.factor(cast_day, ages_days(table))
-    entry = Candidate(CURVE, held_out.mean_mpa * factor, ucs_mpa, {CURVE: 1.0})
+        level = Levelled.of(tests, numbers, changes)
+        levelled_mpa = ucs_mpa / level.fitted
+        curve, held_out = fit_curve(reader, table, levelled_mpa, sample, fold_of, is_dated)
+        level = level.about(tests, held_out.mean_mpa)
+    held_out = widened(curve, held_out, level.behaviour.removed_variance)
+    entry = Candidate(CURVE, held_out.mean_mpa * level.held_out, ucs_mpa, {CURVE: 1.0})
     budget = training.population, training.iterations, training.seed
     return OpenTournament(
-        Tournament(tests, [entry], [], sample, fold_of, curve, level, held_out),
+        Tournament(tests, [entry], [], sample, fold_of, curve, held_out, level),
         recipes,
-        TuningRound(reader.numbers(table), ucs_mpa / factor, fold_of, *budget),
+        TuningRound(numbers, levelled_mpa, fold_of, *budget),
     )
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from stopewatch.domain.settings import Settings
+from stopewatch.modelling.level.points import is_plant
 from stopewatch.modelling.model import StrengthModel
 from stopewatch.monitoring import watches
-from stopewatch.monitoring.alarms import Alarm, charted, set_aside
-from stopewatch.monitoring.chart import BREAKS, FEWEST_SAMPLES
+from stopewatch.monitoring.alarms import Alarm, set_aside
 from stopewatch.monitoring.drift import Drift, Reference, check_drift
 from stopewatch.monitoring.watches import WatchCheck
 
@@ -24,9 +24,11 @@ class Assessment:
 
 
 def samples_of(values: pd.DataFrame) -> pd.DataFrame:
-    """Return one row per sample that has been cast. A pending one with no date may be a plan."""
+    """Return a row per sample that the plant has cast. A pending one with no date may be a plan."""
     is_cast = (values["state"] != "pending") | values["cast_date"].notna()
-    return values[is_cast].groupby("sample_key", sort=False).first().reset_index()
+    return (
+        values[is_cast & is_plant(values)].groupby("sample_key", sort=False).first().reset_index()
+    )
 
 
 def assess(
@@ -40,26 +42,20 @@ def assess(
     """`tests` carry their scores, if there is a champion."""
     samples = samples_of(values)
     kept = tests[~set_aside(tests, alarms)]
-    drift = check_drift(samples, kept, reference, champion, settings)
-    needed = [watches.drift_check(drift)]
+    drift = check_drift(samples, reference, champion, settings)
+    needed = [watches.drift_check(drift, reference), watches.chart_check(kept, champion)]
     further = [watches.scatter_check(kept, reference, settings)]
-    if champion is None:
-        needed.append(
-            WatchCheck("Control chart", "insufficient", "There is no champion model yet.")
-        )
-    else:
-        points = charted(tests, alarms, BREAKS[0], settings)
-        if len(points) <= FEWEST_SAMPLES:
-            detail = f"The chart needs more than {FEWEST_SAMPLES} samples; there are {len(points)}."
-            needed.append(WatchCheck("Control chart", "insufficient", detail))
-        cast = values[values["sample_key"].isin(samples["sample_key"])]
+    if champion:
+        # What QA has accepted as normal needs no second look.
+        is_accepted = reference.accepted & reference.span.holds(values["plant_time"])
+        cast = values[values["sample_key"].isin(samples["sample_key"]) & ~is_accepted]
         further += [
             watches.range_check(cast, champion, settings),
-            watches.coverage_check(points),
+            watches.coverage_check(kept),
             *watches.set_aside_check(tests, alarms),
         ]
     checks = needed + further
-    # Without a model, nothing can show that it "still holds", which is what a watch says.
+    # Without a model, nothing can show that strength is holding, which is what a watch says.
     watching = [check for check in checks if check.status == "watch" and champion]
     lacking = [check for check in needed if check.status == "insufficient"]
     status = "watch" if watching else "insufficient" if lacking else "ok"

@@ -1,158 +1,169 @@
-"""The control chart: after each sample, the best evidence that strength has stepped down or up.
+"""The control chart: after each break, the evidence that the plant's level has fallen.
 
-A CUSUM is tuned to one size of step among independent errors. This is its generalised likelihood
-ratio form: it tries every recent cast date as the onset, and weighs the errors by the covariance
-in `noise`. A point depends only on the points before it, so results raise the same alarm whether
-they come nightly or in one file.
+It is a Shiryaev-Roberts chart. Every recent cast date is tried as the start of a loss of several
+sizes and shapes, against the noise of a sound plant, and the likelihood ratios are added up, each
+weighted by the days that it stands for. On a sound plant the sum grows by about one a day however
+often the plant pours and however much it scatters, so one limit gives every plant about the same
+rate of false alarms. A point depends only on the points broken before it, so results raise the
+same alarm whether they come nightly or in one file.
 """
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy.linalg import solve_triangular
 
-from stopewatch.domain.settings.monitoring import Monitoring
+from stopewatch.domain.record.breaks import takes
+from stopewatch.domain.settings import Settings
 from stopewatch.modelling.arrays import Floats
-from stopewatch.monitoring.noise import Errors, Noise, lower_root, whiten
-from stopewatch.monitoring.scores import is_history, log_error
+from stopewatch.modelling.level.changes import Change
+from stopewatch.modelling.level.noise import Noise, lower_root
+from stopewatch.modelling.level.points import Points
 from stopewatch.monitoring.timeline import is_dated
 
-FEWEST_SAMPLES = 12
-LONGEST_CHANGE_SAMPLES = 200
+# The sum jumps past its limit, and the more so the more that one pour shows, so that a quiet plant
+# would ring far more rarely than a noisy one. This exponent lowers its limit to match.
+LIMIT_DAYS, _OVERSHOOT = 520.0, 0.4
+FEWEST_POURS = 6
 # What has gone on for longer is no longer a change but the plant's level.
-_LONGEST_CHANGE_DAYS = 180
-_MEMORY_SAMPLES = 400
-_NOISE_SAMPLES = 300
-# The latest samples may hold the start of a slow loss, which must not pass for wander.
-_SUSPECT_SAMPLES = 120
-_WILD_SD = 3.0
-# Samples since the onset, and the limit in standard errors. Long periods overlap from one
-# sample to the next, so they give chance fewer tries and can have a lower limit.
-_LIMIT_SD = {2: 4.2, 4: 3.7, 6: 3.55, 12: 3.8, 20: 3.75, 50: 3.25, 100: 3.0}
-# Surplus binder costs money but harms nobody, so a gain needs more evidence.
-_GAIN_LIMIT = 1.25
-_UNDATED_SAMPLES_PER_DAY = 2
+LONGEST_LOSS_DAYS = 180
+# The kinds of loss looked for, with how likely each is taken to be. The first two weaken every
+# break. The others spare the breaks before the target age, or those up to it.
+SHAPES = {"step": 0.6, "ramp": 0.3, "target": 0.07, "late": 0.03}
+# A ramp's size is what it loses in this time.
+_RAMP_DAYS = 60.0
+# Sizes in log strength, likewise.
+_SIZES = {0.06: 0.1, 0.12: 0.2, 0.2: 0.35, 0.32: 0.25, 0.55: 0.1}
+_USUAL_SIZE = 0.2
+# The share of losses that are taken to come with a new binder lot, where lots are recorded.
+_LOT_SHARE = 0.3
+_MOST_GAP_DAYS = 14.0
+_UNDATED_DAYS_PER_SAMPLE = 0.5
 # Undated results are mostly trials of new mixes, and a model is often a little off for a whole set.
 _SMALLEST_UNDATED_PCT = 10.0
+# Mixes this far apart in log strength no longer share the curve's error.
+_LIKE_MIX = 0.3
+_WILD_SD = 3.0
+_BLOCK_POINTS, _MEMORY_POINTS = 200, 500
+# The model's own statement of the noise counts as this many points.
+_PRIOR_POINTS = 20
 
-BREAKS = ("earliest", "target", "late")
+
+@dataclass(frozen=True)
+class SoundPlant:
+    """What the errors look like if nothing is wrong, and the time up to which that is settled."""
+
+    noise: Noise
+    changes: tuple[Change, ...]
+    settled: float
+    settings: Settings
+
+    def covariance(self, points: Points) -> Floats:
+        apart = np.subtract.outer(points.log_expected, points.log_expected) / _LIKE_MIX
+        of_curve = np.outer(points.curve_sd, points.curve_sd) * np.exp(-(apart**2) / 2)
+        return np.asarray(self.noise.among(points, self.changes) + of_curve)
+
+    def affects(self, shape: str, planned_age_days: Floats) -> NDArray[np.bool_]:
+        """Return which breaks a loss of that shape weakens."""
+        target_age_days = self.settings.site.target_age_days
+        at_target = takes(target_age_days, planned_age_days)
+        later = (planned_age_days > target_age_days) & ~at_target
+        chosen = {"target": at_target | later, "late": later}
+        return np.asarray(chosen.get(shape, np.ones(len(planned_age_days), dtype=bool)))
 
 
-def chart_points(scored: pd.DataFrame, breaks: str, target_age_days: float) -> pd.DataFrame:
-    """Return one test per sample, in the order of breaking, with its `error`.
+def onset_days(points: Points) -> pd.Series:
+    """Return, by cast time, the days in which a loss that first shows then could have come."""
+    by_time = pd.DataFrame({"batch": points.batch, "lot": points.is_new_lot}).groupby(points.time)
+    counts, new_lot = by_time["batch"].nunique(), by_time["lot"].any()
+    gap = counts.index.to_series().diff().fillna(1).clip(upper=_MOST_GAP_DAYS)
+    days = gap.where(is_dated(counts.index), _UNDATED_DAYS_PER_SAMPLE * counts.clip(upper=60))
+    if new_lot.sum() < 2:
+        return days
+    lot_days = days.cumsum()[new_lot].diff().clip(upper=3 * _MOST_GAP_DAYS)
+    return ((1 - _LOT_SHARE) * days).add(_LOT_SHARE * lot_days.fillna(0), fill_value=0)
 
-    The main chart takes each sample's earliest break. Some faults show only later, so the next
-    break near the target age, and the next well past it, each have a chart of their own.
+
+def run_chart(points: Points, plant: SoundPlant, first: int) -> pd.DataFrame:
+    """Chart `points`, which are in order of breaking, from position `first`.
+
+    `evidence` is over its limit, so 1 is an alarm. `onset` and `shape` are the likeliest loss's.
     """
-    # Without dates, an untried mix that breaks low shows a gap in the model, not a plant's fault.
-    untried = scored["cast_date"].isna() & scored["on_arrival"] & scored["in_range"].eq(False)
-    # Nor is it news that fill expected to be very weak was too soft to test.
-    soft = (scored["state"] == "too_soft") & (scored["predicted_mpa"] < 1.5 * scored["ucs_mpa"])
-    by_age = scored[~untried & ~soft].sort_values("age_days", kind="stable")
-    later = by_age["age_days"] > by_age.groupby("sample_key")["age_days"].transform("min")
-    share = by_age["age_days"] / target_age_days
-    chosen = {"earliest": ~later, "target": later & share.between(0.75, 1.5)}
-    points = by_age[chosen.get(breaks, later & (share > 1.5))].drop_duplicates("sample_key")
-    points = points.assign(
-        error=log_error(points["ucs_mpa"], points["steady_mpa"]),
-        broken=points["plant_time"] + points["age_days"].where(points["cast_date"].notna(), 0),
-    )
-    return points.sort_values(["broken", "plant_time", "sample_key"], ignore_index=True)
-
-
-def run_chart(
-    points: pd.DataFrame, period: Floats, *, first: int, settled: float, settings: Monitoring
-) -> pd.DataFrame:
-    """Chart the points from position `first`, for changes that began after the time `settled`.
-
-    `loss` and `gain` are the evidence over its limit, so 1 is an alarm; each has its `_onset`.
-    """
-    errors = _errors(points, period)
-    n_history = int(is_history(points).sum())
-    starts = [start for start in _block_starts(len(points)) if start >= FEWEST_SAMPLES]
+    median = pd.Series(points.error).rolling(25, min_periods=1).median().to_numpy()
+    limit = _WILD_SD * np.sqrt(plant.noise.variances.sum() + points.curve_sd**2)
+    # No single pour may raise an alarm or mask one.
+    points = replace(points, error=points.error.clip(median - 1.5 * limit, median + limit))
+    days = onset_days(points)
     blocks = [
-        _block(errors, start, min(_next_start(start), len(points)), n_history, settled, settings)
-        for start in starts
-        if _next_start(start) > first
+        _block(
+            points, slice(max(start, first), min(start + _BLOCK_POINTS, len(points))), days, plant
+        )
+        for start in range(first - first % _BLOCK_POINTS, len(points), _BLOCK_POINTS)
     ]
-    columns = ["loss", "loss_onset", "gain", "gain_onset"]
-    if not blocks:
-        return pd.DataFrame(columns=columns, dtype=float)
-    rows = np.vstack(blocks)
-    index = range(len(points) - len(rows), len(points))
-    return pd.DataFrame(rows, columns=columns, index=index).loc[first:]
+    return pd.concat(blocks)
 
 
-def tamed(error: pd.Series, centre: pd.Series, scatter: pd.Series) -> pd.Series:
-    """Pull wild errors in, so that no single sample can raise an alarm or mask one."""
-    size = ((error - centre).abs() / scatter).rolling(_NOISE_SAMPLES, min_periods=20).median()
-    limit = _WILD_SD * scatter * (size / 0.6745).fillna(1).clip(lower=0.3)
-    return error.clip(centre - limit, centre + limit)
+def _block(everything: Points, due: slice, days: pd.Series, plant: SoundPlant) -> pd.DataFrame:
+    start = max(due.start - due.start % _BLOCK_POINTS - _MEMORY_POINTS, 0)
+    points, new = everything[start : due.stop], slice(due.start - start, None)
+    latest = np.maximum.accumulate(points.time)[new]
+    is_first_of_pour = ~pd.Series(points.pour).duplicated().to_numpy()
+    n_pours = np.cumsum(is_first_of_pour)[new, None]
+    earliest = max(plant.settled, latest[0] - LONGEST_LOSS_DAYS, points.time.min())
+    days = days[(days.index > earliest) & (days.index <= latest[-1])]
+    index = pd.RangeIndex(due.start, due.stop)
+    if days.empty:
+        return pd.DataFrame({"evidence": 0.0, "onset": np.nan, "shape": "step"}, index)
 
+    onsets = days.index.to_numpy()
+    since = points.time[:, None] - onsets
+    signatures = {
+        shape: (since >= 0)
+        * ((since + 1) * is_dated(onsets) / _RAMP_DAYS if shape == "ramp" else 1.0)
+        * plant.affects(shape, points.planned_age_days)[:, None]
+        for shape in SHAPES
+    }
+    root = lower_root(plant.covariance(points))
+    surprise = solve_triangular(root, points.error, lower=True, check_finite=False)
+    surprise = surprise.clip(-_WILD_SD, _WILD_SD)
+    # If the plant has been noisier than the model says, go by the plant.
+    seen = _PRIOR_POINTS + np.arange(1, len(points) + 1)
+    inflation = np.maximum((_PRIOR_POINTS + np.cumsum(surprise**2)) / seen, 1)[new, None]
+    monitoring = plant.settings.monitoring
+    least_pct = np.where(is_dated(onsets), 0, _SMALLEST_UNDATED_PCT)
+    least = -np.log1p(-np.maximum(monitoring.smallest_change_pct, least_pct) / 100)
 
-def _errors(points: pd.DataFrame, period: Floats) -> Errors:
-    recent = points["error"].groupby(period).rolling(25, min_periods=1).median().droplevel(0)
-    dated = points["cast_date"].notna()
-    day = points["plant_time"].where(
-        dated, points["plant_time"] + points.index / _UNDATED_SAMPLES_PER_DAY
-    )
-    # Where pours are not recorded, one day's samples are the likeliest to share a batch.
-    pour = points["pour_id"].astype("str").fillna(day.astype("str"))
-    columns = (
-        tamed(points["error"], recent.sort_index(), points["scatter"]),
-        *(points[name] for name in ("scatter", "doubt", "n_trained")),
-        np.log(points["steady_mpa"]),
-        points["plant_time"],
-        day,
-        pd.factorize(pour)[0],
-        period,
-    )
-    return Errors(*(np.asarray(column, dtype=float) for column in columns))
-
-
-def _block_starts(n_points: int) -> list[int]:
-    starts = [FEWEST_SAMPLES]
-    while starts[-1] < n_points:
-        starts.append(_next_start(starts[-1]))
-    return starts[:-1]
-
-
-def _next_start(start: int) -> int:
-    """The noise is learned again at each start: often while the history is short."""
-    return start + min(start // 3, 60)
-
-
-def _block(
-    errors: Errors, start: int, end: int, n_history: int, settled: float, settings: Monitoring
-) -> Floats:
-    trusted = max(start - min(_SUSPECT_SAMPLES, start // 3), min(n_history, start))
-    noise = Noise.of(errors[max(trusted - _NOISE_SAMPLES, 0) : trusted])
-    window = errors[max(start - _MEMORY_SAMPLES, 0) : end]
-    new = slice(start - end, None)
-
-    onsets = np.unique(window.time[start - end - LONGEST_CHANGE_SAMPLES :])
-    onsets = onsets[onsets > settled]
-    if not len(onsets):
-        return np.zeros((end - start, 4))
-    changed = (window.time[:, None] >= onsets).astype(float)
-    root = lower_root(noise.inflation * window.covariance(noise.pour_share, noise.wander))
-    signature, surprise = whiten(root, changed), whiten(root, window.error)
-    information = np.cumsum(signature**2, axis=0)[new] + 1e-12
-    step = np.cumsum(signature * surprise[:, None], axis=0)[new] / information
-    n_changed = np.cumsum(changed, axis=0)[new]
-
-    # Student's t in normal units, since the noise is itself an estimate.
-    freedom = noise.degrees_of_freedom
-    evidence = np.sqrt((freedom - 0.5) * np.log1p(step**2 * information / freedom))
-    limit = settings.limit_scale * np.interp(n_changed, list(_LIMIT_SD), list(_LIMIT_SD.values()))
-    least = np.where(is_dated(onsets), 0, _SMALLEST_UNDATED_PCT)
-    size = 100 * np.abs(np.expm1(step)) / np.maximum(settings.smallest_change_pct, least)
-    signal = np.sign(step) * evidence / limit
-    signal *= (n_changed >= 2) & (n_changed <= LONGEST_CHANGE_SAMPLES)
-    signal *= window.time[new, None] - onsets <= _LONGEST_CHANGE_DAYS
-    loss, gain = np.minimum(-signal, size), np.minimum(signal / _GAIN_LIMIT, size)
-    return np.column_stack(
-        [
-            column
-            for side in (loss, gain)
-            for column in (side.max(axis=1).clip(min=0), onsets[side.argmax(axis=1)])
-        ]
+    odds = np.zeros((len(index), len(SHAPES), len(onsets)))
+    for i, (shape, signature) in enumerate(signatures.items()):
+        if not signature.any():
+            continue
+        white = solve_triangular(root, signature, lower=True, check_finite=False)
+        score = -np.cumsum(white * surprise[:, None], axis=0)[new] / inflation
+        information = np.cumsum(white**2, axis=0)[new] / inflation + 1e-12
+        # As Student's t is to the normal, since the noise was learned from so many pours.
+        squared = score**2 / information / n_pours + 1e-12
+        trust = np.log1p(squared) / squared
+        ratio = sum(
+            share * np.exp(np.minimum(trust * size * (score - size * information / 2), 500))
+            for size, share in _SIZES.items()
+        )
+        shown = pd.DataFrame(signature > 0).groupby(points.pour).cumsum().to_numpy() == 1
+        n_weak = np.cumsum(shown & (signature > 0), axis=0)[new]
+        reached = score / information * np.maximum.accumulate(signature, axis=0)[new]
+        counts = (n_weak >= 2) & (n_pours - n_weak >= FEWEST_POURS) & (reached >= least)
+        counts &= latest[:, None] - onsets <= LONGEST_LOSS_DAYS
+        odds[:, i] = SHAPES[shape] * days.to_numpy() * ratio * counts
+    samples = (np.cumsum(points.n_tests) / np.arange(1, len(points) + 1))[new]
+    pour_sd = np.sqrt(plant.noise.pour**2 + plant.noise.within_pour / samples)
+    limit = LIMIT_DAYS * np.exp(-_OVERSHOOT * np.minimum(_USUAL_SIZE / pour_sd, 3))
+    likeliest = odds.sum(axis=2).argmax(axis=1)
+    return pd.DataFrame(
+        {
+            "evidence": odds.sum(axis=(1, 2)) / limit ** (monitoring.limit_scale**2),
+            "onset": onsets[odds[np.arange(len(index)), likeliest].argmax(axis=1)],
+            "shape": np.array(list(SHAPES))[likeliest],
+        },
+        index,
     )

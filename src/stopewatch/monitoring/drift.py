@@ -1,7 +1,10 @@
-"""Input, prediction and target drift: the latest samples against the reference period."""
+"""Drift of the inputs: the latest samples against the reference period.
+
+Strength itself is not tested here. Its spread is mostly that of the recipes in use, so the control
+chart, which allows for the mix, has the say on it.
+"""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import pandas as pd
 
@@ -11,13 +14,15 @@ from stopewatch.monitoring.scores import is_history
 from stopewatch.monitoring.shift import FEWEST_RECENT, FEWEST_REFERENCE, shift_p_value
 from stopewatch.monitoring.timeline import Span
 
-Group = Literal["input", "prediction", "target"]
-
 PROVISIONAL_SAMPLES = 120
 # A smaller reference can show a gross drift, but finding none in it proves little.
 SOUND_REFERENCE_SAMPLES = 20
 _MOST_REFERENCE_SAMPLES = 500
-_MOST_AGES = 6
+# Where one reading stands for several samples, as a weekly analysis does, readings are compared.
+_SAMPLES_PER_READING = 3
+_RECENT_READINGS = 6
+# A drift stops being news once the champion has been trained on it and it is this old.
+_NEWS_DAYS = 60
 
 
 @dataclass(frozen=True)
@@ -50,21 +55,14 @@ class Reference:
 class ColumnDrift:
     """One compared column, with one value per sample and no blanks."""
 
-    group: Group
     title: str
     reference: pd.Series
     recent: pd.Series
     # None where there are too few values to say.
     p_value: float | None
 
-    @classmethod
-    def compare(
-        cls, group: Group, title: str, reference: pd.Series, recent: pd.Series
-    ) -> "ColumnDrift":
-        reference, recent = reference.dropna(), recent.dropna()
-        enough = len(reference) >= FEWEST_REFERENCE and len(recent) >= FEWEST_RECENT
-        p_value = shift_p_value(reference, recent) if enough else None
-        return cls(group, title, reference, recent, p_value)
+    # Against everything from the reference on that is no longer news.
+    news_p_value: float | None
 
     @property
     def is_number(self) -> bool:
@@ -92,49 +90,60 @@ class Drift:
     def drifted(self) -> list[ColumnDrift]:
         return [column for column in self.columns if self.verdict(column) == "drift"]
 
+    @property
+    def news(self) -> list[ColumnDrift]:
+        return [column for column in self.drifted if (column.news_p_value or 0) < self.threshold]
+
 
 def check_drift(
-    samples: pd.DataFrame,
-    tests: pd.DataFrame,
-    reference: Reference,
-    champion: StrengthModel | None,
-    settings: Settings,
+    samples: pd.DataFrame, reference: Reference, champion: StrengthModel | None, settings: Settings
 ) -> Drift:
     """`samples` has one row each, broken or not: a changed input need not wait for a break."""
-    window = settings.monitoring.window_samples
-    before, recent = reference.split(samples, window)
+    window, time = settings.monitoring.window_samples, samples["plant_time"]
+    trained = samples["sample_key"].isin(champion.tests["sample_key"] if champion else [])
+    is_old = trained & time.between(reference.span.since, time.max() - _NEWS_DAYS)
     columns = [
-        ColumnDrift.compare("input", settings.field(name).title, before[name], recent[name])
+        _compared(
+            settings.field(name).title,
+            samples.assign(value=samples[name], is_old=is_old),
+            reference,
+            window,
+        )
         for name in watched_columns(samples, settings)
     ]
-    if champion and len(before) and tests["age_days"].notna().any():
-        # One model and one age on both sides, so that only the mixes can differ.
-        counts = tests["age_days"].value_counts()
-        age_days = float(counts.index[counts >= counts.max() / 2].max())
-        mixes = pd.concat([before, recent]).drop(columns="cast_date").assign(age_days=age_days)
-        predicted = pd.Series(champion.mean_mpa(mixes))
-        title = f"Predicted strength at {age_days:g} days (MPa)"
-        sides = predicted.iloc[: len(before)], predicted.iloc[len(before) :]
-        columns.append(ColumnDrift.compare("prediction", title, *sides))
-    columns += _strength_by_age(tests, reference, window)
     n_tested = sum(column.p_value is not None for column in columns)
-    return Drift(columns, settings.monitoring.drift_significance / max(n_tested, 1), before, recent)
+    threshold = settings.monitoring.drift_significance / max(n_tested, 1)
+    return Drift(columns, threshold, *reference.split(samples, window))
 
 
 def watched_columns(samples: pd.DataFrame, settings: Settings) -> list[str]:
-    """The inputs, and what is measured on the fresh mix. Age has strength columns of its own."""
+    """The inputs, and what is measured on the fresh mix. Age and shape are the lab's choice."""
     fresh = [name for name, field in settings.fields.items() if field.role == "fresh"]
     names = dict.fromkeys([*settings.inputs, *fresh])
-    return [name for name in names if name != "age_days" and name in samples]
+    return [
+        name for name in names if name not in ("age_days", "specimen_shape") and name in samples
+    ]
 
 
-def _strength_by_age(tests: pd.DataFrame, reference: Reference, window: int) -> list[ColumnDrift]:
-    # Only the ages still in use: an abandoned one would repeat its last verdict for ever.
-    latest = tests.sort_values("value_id").tail(4 * window)["age_days"]
-    columns = []
-    for age_days in sorted(latest.value_counts().index[:_MOST_AGES]):
-        at_age = tests.loc[tests["age_days"] == age_days, ["sample_key", "plant_time", "ucs_mpa"]]
-        before, recent = reference.split(at_age.drop_duplicates("sample_key"), window)
-        title = f"Measured strength at {age_days:g} days (MPa)"
-        columns.append(ColumnDrift.compare("target", title, before["ucs_mpa"], recent["ucs_mpa"]))
-    return columns
+def _compared(title: str, samples: pd.DataFrame, reference: Reference, window: int) -> ColumnDrift:
+    rows = samples[["plant_time", "sample_key", "value", "is_old"]]
+    rows = rows.sort_values(["plant_time", "sample_key"])
+    before, recent = reference.split(rows, window)
+    known = rows.dropna(subset="value")
+    readings = known[known["value"] != known["value"].shift()]
+    if pd.api.types.is_numeric_dtype(rows["value"]) and len(known) >= _SAMPLES_PER_READING * len(
+        readings
+    ):
+        count = max(readings.index.isin(recent.index).sum(), _RECENT_READINGS)
+        by_reading = reference.split(readings, count)
+        if len(by_reading[0]) >= FEWEST_REFERENCE and len(by_reading[1]) >= FEWEST_RECENT:
+            rows, (before, recent) = readings, by_reading
+    is_past = (rows["is_old"] | rows.index.isin(before.index)) & ~rows.index.isin(recent.index)
+    past = rows[is_past].tail(_MOST_REFERENCE_SAMPLES)
+    earlier, latest, longer = (side["value"].dropna() for side in (before, recent, past))
+    if len(earlier) < FEWEST_REFERENCE or len(latest) < FEWEST_RECENT:
+        return ColumnDrift(title, earlier, latest, None, None)
+    p_values = (
+        shift_p_value(side if len(side) > 1 else earlier, latest) for side in (earlier, longer)
+    )
+    return ColumnDrift(title, earlier, latest, *p_values)

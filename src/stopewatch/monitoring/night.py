@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
 
 import pandas as pd
 
+from stopewatch.domain.record.samples import combine_specimens
 from stopewatch.domain.settings import Settings
+from stopewatch.modelling.level.changes import Change
 from stopewatch.modelling.model import StrengthModel
 from stopewatch.modelling.tournament import (
     CARRIED,
@@ -17,7 +18,9 @@ from stopewatch.modelling.tournament import (
     fit_strength_curve,
 )
 from stopewatch.modelling.versions import library_versions
-from stopewatch.monitoring.alarms import Alarm, follow, for_training, raise_alarm
+from stopewatch.monitoring.alarms import Alarm, for_training
+from stopewatch.monitoring.review import follow, raise_alarm
+from stopewatch.monitoring.scores import PlantRecord
 
 
 @dataclass(frozen=True)
@@ -29,36 +32,34 @@ class Decision:
 @dataclass(frozen=True)
 class TrainingPlan:
     tests: pd.DataFrame
-    level_changes: tuple[date, ...]
+    level_changes: tuple[Change, ...]
     data_hash: str
     # Everything that decides the outcome: an equal fingerprint gives the same model.
     fingerprint: str
 
 
 def review_alarms(
-    scored: pd.DataFrame,
-    alarms: Sequence[Alarm],
-    in_force: Iterable[int],
-    fresh: pd.Series,
-    champion: StrengthModel,
-    settings: Settings,
+    record: PlantRecord, alarms: Sequence[Alarm], fresh: pd.Series
 ) -> Iterator[tuple[int, Alarm]]:
-    """Bring the alarms at the positions `in_force` up to date, then raise new ones.
+    """Bring the open alarms up to date, or raise a new one. Each comes with its position."""
+    for position, alarm in enumerate(known := list(alarms)):
+        if alarm.is_open:
+            yield position, follow(alarm, record, known)
+    if raised := raise_alarm(record, known, fresh):
+        yield len(known), raised
 
-    Each is yielded with its position among the alarms.
-    """
-    known = list(alarms)
-    for position in in_force:
-        known[position] = follow(known[position], scored, known, champion, settings)
-        yield position, known[position]
-    while raised := raise_alarm(scored, known, fresh, settings):
-        known.append(follow(raised, scored, known, champion, settings))
-        yield len(known) - 1, known[-1]
+
+def trainable(values: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """Return the tests of the plant and its trials. Cores and other labs' checks teach nothing."""
+    origin = values.get("origin", pd.Series("plant", values.index))
+    own = values[origin.isin(("plant", "trial"))]
+    return combine_specimens(own, settings.inputs, settings.validation.combine)
 
 
 def plan_training(
     tests: pd.DataFrame,
     alarms: Sequence[Alarm],
+    declared: Sequence[float],
     settings: Settings,
     last_fingerprint: str | None,
     *,
@@ -68,7 +69,7 @@ def plan_training(
 
     A damaged champion gives no predictions at all, so nothing delays its replacement.
     """
-    usable = for_training(tests, alarms)
+    usable = for_training(tests, alarms, declared)
     if usable.hold_reason and not champion_is_damaged:
         return Decision("hold", usable.hold_reason)
     if usable.tests.empty:
@@ -103,7 +104,7 @@ def _in_fixed_order(tests: pd.DataFrame, inputs: tuple[str, ...]) -> pd.DataFram
     recorded = [name for name in (*CARRIED, "age_days") if name in tests]
     kept = tests.reindex(columns=list(dict.fromkeys([*recorded, *inputs])))
     # A mean's last bits depend on the order in which its specimens were added.
-    kept = kept.round({"ucs_mpa": 9})
+    kept = kept.round({"ucs_mpa": 9, "spread_mpa": 9})
     return kept.sort_values(list(kept), ignore_index=True)
 
 

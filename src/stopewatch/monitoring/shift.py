@@ -36,6 +36,11 @@ def mean_p_value(before: Floats, after: Floats) -> float:
     memory = _memory(before)
     n_before, n_after = (_independent(len(x), memory) for x in (before, after))
     moved = np.clip((after - centre) / sd, -_WILD_SD, _WILD_SD).mean()
+    if len(before) >= 3 * len(after):
+        # Campaigns and seasons last longer than the likeness of neighbours would say.
+        means = np.convolve((before - centre) / sd, np.full(len(after), 1 / len(after)), "valid")
+        worth = (1 - len(after) / len(before)) / max(np.mean(means**2), 1e-9)
+        n_before, n_after = (n * min(worth / n_after, 1) for n in (n_before, n_after))
     t = moved / np.sqrt(1 / n_before + 1 / n_after)
     return float(2 * stdtr(max(len(before) * (1 - memory**2) / (1 + memory**2) - 1, 1), -abs(t)))
 
@@ -65,7 +70,10 @@ def _memory(column: Floats) -> float:
     centred = column - column.mean()
     if np.ptp(column) <= 1e-6 * abs(column.mean()):
         return 0.0
-    return float(np.clip(centred[1:] @ centred[:-1] / (centred @ centred), 0, 0.99))
+    found = centred[1:] @ centred[:-1] / (centred @ centred)
+    # A short series looks less alike than it is, and may do so by chance too.
+    count = len(column)
+    return float(np.clip(found + (1 + 3 * found) / count + 0.5 / np.sqrt(count), 0, 0.99))
 
 
 def _independent(count: int, memory: float) -> float:

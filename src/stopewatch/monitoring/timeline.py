@@ -1,4 +1,4 @@
-"""One time axis for dated and undated samples, and periods of it."""
+"""One time axis for dated and undated samples, and spans of it."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-_UNIX_ORDINAL = date(1970, 1, 1).toordinal()
+from stopewatch.modelling.inputs import cast_days
+from stopewatch.modelling.level.points import UNIX_ORDINAL
+
 # So small that no run of undated samples reaches the next day.
 _DAYS_PER_VALUE = 1e-7
 
@@ -24,16 +26,13 @@ def with_times(values: pd.DataFrame) -> pd.DataFrame:
     values = values.sort_values("value_id", ignore_index=True)
     values[["cast_date", "test_date"]] = values[["cast_date", "test_date"]].astype("datetime64[s]")
     sample = values.groupby("sample_key", sort=False)
-    day = ordinal(sample["cast_date"].transform("first"))
+    day = cast_days(sample[["cast_date"]].transform("first")) + UNIX_ORDINAL
+    day = pd.Series(day, values.index)
     arrived = day.cummax().ffill().fillna(0) + _DAYS_PER_VALUE * values["value_id"]
     file_arrived = arrived.groupby(values["file_id"], dropna=False).transform("first")
     arrived = arrived.where(values["sample_id"].notna(), file_arrived)
     first_arrived = arrived.groupby(values["sample_key"]).transform("first")
     return values.assign(plant_time=day.fillna(first_arrived))
-
-
-def ordinal(dates: pd.Series) -> pd.Series:
-    return (dates - pd.Timestamp(0)).dt.days + float(_UNIX_ORDINAL)
 
 
 def is_dated(time: ArrayLike) -> NDArray[np.bool_]:

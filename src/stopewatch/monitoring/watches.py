@@ -1,4 +1,4 @@
-"""What earns a watch: something has moved, but measured strength has not left the model."""
+"""What earns a watch: something has moved that needs a look, though no alarm has rung."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,17 +7,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
+from stopewatch.domain.materials import ANALYSED
+from stopewatch.domain.record.breaks import takes
 from stopewatch.domain.settings import Settings
 from stopewatch.modelling.calibration import LEVEL
+from stopewatch.modelling.level.points import fill_of, log_error
 from stopewatch.modelling.model import StrengthModel
 from stopewatch.monitoring.alarms import Alarm, set_aside
+from stopewatch.monitoring.chart import FEWEST_POURS
 from stopewatch.monitoring.drift import SOUND_REFERENCE_SAMPLES, Drift, Reference
-from stopewatch.monitoring.scores import log_error
+from stopewatch.monitoring.scores import earliest_breaks
 from stopewatch.monitoring.shift import FEWEST_RECENT, FEWEST_REFERENCE, mean_p_value
 from stopewatch.monitoring.wording import movement
 
 _SIGNIFICANCE = 0.002
-_COVERAGE_SAMPLES = 40
+_COVERAGE_POURS = 30
 # Any new sample may just pass the highest value so far; a fifth of the range is more than that.
 _FAR_SHARE = 0.2
 
@@ -30,11 +34,27 @@ class WatchCheck:
     detail: str
 
 
-def drift_check(drift: Drift) -> WatchCheck:
+def chart_check(tests: pd.DataFrame, champion: StrengthModel | None) -> WatchCheck:
+    name, count = "Control chart", len(np.unique(fill_of(tests).pour))
+    if champion is None:
+        return WatchCheck(name, "insufficient", "There is no champion model yet.")
+    if count < FEWEST_POURS + 2:
+        detail = f"The chart needs results from {FEWEST_POURS + 2} pours; there are {count}."
+        return WatchCheck(name, "insufficient", detail)
+    return WatchCheck(name, "ok", f"It has results from {count:,} pours to go by.")
+
+
+def drift_check(drift: Drift, reference: Reference) -> WatchCheck:
     name = "Drift"
-    if drift.drifted:
-        moves = [f"{c.title} {movement(c.reference, c.recent)}." for c in drift.drifted]
+    if drift.news:
+        moves = [f"{c.title} {movement(c.reference, c.recent)}." for c in drift.news]
         return WatchCheck(name, "watch", " ".join(moves))
+    if drift.drifted:
+        titles = ", ".join(column.title for column in drift.drifted)
+        detail = f"Unlike the reference period, but like fill that the champion knows: {titles}."
+        return WatchCheck(name, "ok", detail)
+    if reference.accepted and len(drift.recent) < FEWEST_RECENT:
+        return WatchCheck(name, "ok", "The latest samples are those that QA accepted as normal.")
     if not drift.tested or len(drift.reference) < SOUND_REFERENCE_SAMPLES:
         detail = (
             f"Ruling out drift takes {SOUND_REFERENCE_SAMPLES} samples in the reference period and "
@@ -70,13 +90,21 @@ def range_check(values: pd.DataFrame, champion: StrengthModel, settings: Setting
             found.append(f"{title} {cells.iloc[-1]} is new")
         else:
             beyond = np.maximum(known.min() - cells, cells - known.max())
-            is_far = beyond.max() > _FAR_SHARE * (known.max() - known.min()) or column == "age_days"
-            if is_far or count >= min(FEWEST_RECENT, max(2, n_new / 2)):
+            # One analysis stands for many samples, so their number says nothing.
+            is_analysed, far = column in ANALYSED, _FAR_SHARE * (known.max() - known.min())
+            is_far = beyond.max() > far * (1 + is_analysed)
+            if column == "age_days":
+                is_far = not any(
+                    takes(age, cells[beyond.idxmax()]) for age in (known.min(), known.max())
+                )
+            is_common = count >= min(FEWEST_RECENT, max(2, n_new / 2)) and beyond.max() > far / 2
+            if is_far or (is_common and not is_analysed and column != "age_days"):
                 found.append(
                     f"{title} reaches {cells[beyond.idxmax()]:.4g}, outside the trained "
                     f"{known.min():.4g} to {known.max():.4g}"
                 )
     new = tests[is_new].drop_duplicates("sample_key")
+    new = new[~outside.loc[new.index].any(axis=1)]
     if not found and len(new) >= 3 and champion.in_range(new).mean() <= 1 / 3:
         found.append("Most new samples combine their inputs unlike any trained on")
     if found:
@@ -88,18 +116,19 @@ def range_check(values: pd.DataFrame, champion: StrengthModel, settings: Setting
     )
 
 
-def coverage_check(points: pd.DataFrame) -> WatchCheck:
-    name = "Interval coverage"
-    recent = points[points["on_arrival"]].tail(_COVERAGE_SAMPLES)
+def coverage_check(scored: pd.DataFrame) -> WatchCheck:
+    name, earliest = "Interval coverage", earliest_breaks(scored[scored["on_arrival"]])
+    # The samples of one pour mostly miss together.
+    recent = earliest[~pd.Series(fill_of(earliest).pour).duplicated().to_numpy()].tail(
+        _COVERAGE_POURS
+    )
     if len(recent) < 10:
-        return WatchCheck(
-            name, "insufficient", "Fewer than 10 samples have been scored on arrival."
-        )
+        return WatchCheck(name, "insufficient", "Fewer than 10 pours have been scored on arrival.")
     missed = int((~recent["ucs_mpa"].between(recent["lower_mpa"], recent["upper_mpa"])).sum())
     # A model's intervals are themselves estimates: a few points short is no fault.
     is_low = missed and bdtrc(missed - 1, len(recent), 1.2 * (1 - LEVEL)) < _SIGNIFICANCE
     detail = (
-        f"{len(recent) - missed} of the last {len(recent)} samples broke inside "
+        f"{len(recent) - missed} of the last {len(recent)} pours broke inside "
         f"their {LEVEL:.0%} interval."
     )
     return WatchCheck(name, "watch" if is_low else "ok", detail)
@@ -126,13 +155,13 @@ def scatter_check(tests: pd.DataFrame, reference: Reference, settings: Settings)
 
 def set_aside_check(scored: pd.DataFrame, alarms: Sequence[Alarm]) -> list[WatchCheck]:
     """The chart skips what QA left out. While those are the newest results, say how they look."""
-    samples = scored.sort_values(["plant_time", "age_days"]).drop_duplicates("sample_key").tail(6)
+    samples = earliest_breaks(scored).tail(6)
     if samples.empty or not set_aside(samples, alarms).all():
         return []
-    change = np.expm1(log_error(samples["ucs_mpa"], samples["predicted_mpa"]).median())
+    change = np.expm1(log_error(samples["ucs_mpa"], samples["curve_mpa"]).median())
     detail = (
         f"The newest samples are all among those that QA left out, and broke {change:+.0%} from "
-        "their predictions. Nothing shows yet that the plant is back to normal."
+        "what their mixes should give. Nothing shows yet that the plant is back to normal."
     )
     return [WatchCheck("Samples left out", "watch", detail)]
 

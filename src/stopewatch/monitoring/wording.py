@@ -7,8 +7,8 @@ import pandas as pd
 
 from stopewatch.domain.settings import Settings
 from stopewatch.monitoring.alarms import Alarm
-from stopewatch.monitoring.chart import chart_points
 from stopewatch.monitoring.drift import watched_columns
+from stopewatch.monitoring.scores import earliest_breaks
 from stopewatch.monitoring.shift import FEWEST_REFERENCE, shift_p_value
 from stopewatch.monitoring.timeline import Span, date_at
 
@@ -31,24 +31,23 @@ def describe(
     samples = samples.sort_values("plant_time", kind="stable")
     covered = alarm.covered if alarm.answer else span
     affected = samples[covered.holds(samples["plant_time"])]
-    points = chart_points(scored, alarm.breaks, settings.site.target_age_days)
-    measured = points[covered.holds(points["plant_time"])].sort_values("plant_time", kind="stable")
+    measured = earliest_breaks(scored[covered.holds(scored["plant_time"])])
     suspects = _suspects(samples[samples["plant_time"] < span.since], measured, settings)
     names = {name: _distinct(affected, name) for name in ("sample_key", "pour_id", "stope")}
 
-    lost = alarm.kind == "strength_loss"
-    size = max(-change if lost else change, 0)
-    when = _when(span, names["sample_key"])
-    ages = measured["age_days"].mode()
-    at_age = f" at {ages.iloc[0]:g} days" if len(ages) else ""
-    moved = ("fallen" if lost else "risen") + (" gradually" if alarm.episode.gradual else "")
+    size, when = alarm.loss_fraction, _when(span, names["sample_key"])
+    target_age = f"{settings.site.target_age_days:g} days"
+    ages = {"target": f" from {target_age} on", "late": f" beyond {target_age}"}
+    interval = alarm.episode.interval
+    likely = f" (90% interval {max(-interval[1], 0):.0%} to {-interval[0]:.0%})" if interval else ""
     sentences = [
-        f"Strength{at_age} has {moved} by about {size:.0%} against what the mixes should give, "
-        f"in samples {when}.",
+        f"Strength{ages.get(alarm.breaks, '')} has fallen{' gradually' * alarm.episode.gradual} by "
+        f"about {size:.0%}{likely} against what the mixes should give, in samples {when}.",
+        "A change was declared from that date." if alarm.is_declared else "",
         "Later samples are back to normal." if span.until is not None else "",
-        f"Affected: {_count(len(affected), 'sample')}, {len(measured)} broken at that age so far"
+        f"Affected: {counted(len(affected), 'sample')}, {len(measured)} broken so far"
         + "".join(
-            f"; {_count(len(names[column]), noun)} ({listed(names[column])})"
+            f"; {counted(len(names[column]), noun)} ({listed(names[column])})"
             for column, noun in (("pour_id", "pour"), ("stope", "stope"))
             if names[column]
         )
@@ -61,13 +60,21 @@ def describe(
         "since": date_at(span.since),
         "until": None if span.until is None else date_at(span.until),
         "change_fraction": change,
+        "change_interval": interval and list(interval),
         "samples": names["sample_key"],
         "pours": names["pour_id"],
         "stopes": names["stope"],
         "suspects": suspects,
     }
-    title = f"Strength is {size:.0%} {'low' if lost else 'high'} in samples {when}"
+    title = f"Strength is {size:.0%} low in samples {when}"
     return AlarmText(title, " ".join(filter(None, sentences)), details)
+
+
+def sized(fraction: float, interval: tuple[float, float]) -> str:
+    """Return words such as "12% weaker (90% interval -20% to -3%)"."""
+    size = f"{abs(fraction):.0%} {'weaker' if fraction < 0 else 'stronger'}"
+    size = "no weaker or stronger" if abs(fraction) < 0.005 else size
+    return f"{size} (90% interval {interval[0]:+.0%} to {interval[1]:+.0%})"
 
 
 def listed(names: list[str], most: int = 4) -> str:
@@ -129,5 +136,5 @@ def _distinct(frame: pd.DataFrame, name: str) -> list[str]:
     return [str(value) for value in frame[name].dropna().unique()] if name in frame else []
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"

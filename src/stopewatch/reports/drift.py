@@ -20,7 +20,7 @@ def drift_page(
     status: str,
     reasons: Sequence[str],
     alarms: Sequence[Mapping[str, Any]],
-    loss_fraction: float,
+    notes: Sequence[str],
     charts: Mapping[int, Mapping[str, Any]],
     scored: tuple[pd.DataFrame, pd.DataFrame],
     accepted: Mapping[str, Any] | None,
@@ -31,7 +31,6 @@ def drift_page(
     columns = [
         {
             "title": column.title,
-            "group": column.group,
             "reference": _typical(column.reference),
             "recent": _typical(column.recent),
             "counts": f"{len(column.reference)} / {len(column.recent)}",
@@ -47,7 +46,7 @@ def drift_page(
         status=status,
         reasons=reasons,
         alarms=alarms,
-        loss_fraction=loss_fraction,
+        notes=notes,
         charts={alarm_id: control_chart(picture) for alarm_id, picture in charts.items()},
         checks=found.checks,
         columns=columns,

@@ -15,7 +15,7 @@ def score_new_results(site: Site) -> None:
 @step("control-chart", "Charting strength")
 def control_chart(site: Site) -> Charted:
     chart = monitoring.run_control_chart(site)
-    waiting = sum(alarm.answer is None for alarm in chart.alarms)
+    waiting = sum(alarm.is_open for alarm in chart.alarms.values())
     log(f"Tests charted: {len(chart.scored):,}. Alarms that await QA: {waiting}.")
     return chart
 

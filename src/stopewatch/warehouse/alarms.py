@@ -12,15 +12,10 @@ from stopewatch.warehouse.storage.rows import (
     to_json,
 )
 
-# Until a model trained after "learn it" serves, the champion still predicts the old level.
-# Without dates no model can tell old from new, so a loss stays until new results outweigh the old.
+# Gains no longer ring, and one that an earlier release raised needs no answer.
 _ALARMS = """(
     SELECT alarms.* EXCLUDE chart, nullif(answer, 'reopen') AS answer, answered_at, who, reason,
-        coalesce(answer, 'reopen') = 'reopen' AS is_open,
-        is_open OR answer = 'learn' AND (
-            newest_model_id >= (SELECT arg_max(model_id, entry_id) FROM serving)
-            OR date IS NULL AND loss_fraction > 0
-        ) AS in_force
+        coalesce(answer, 'reopen') = 'reopen' AND kind = 'strength_loss' AS is_open
     FROM alarms LEFT JOIN (
         FROM alarm_answers QUALIFY entry_id = max(entry_id) OVER (PARTITION BY alarm_id)
     ) USING (alarm_id)
@@ -33,9 +28,10 @@ def open_alarms(db: Db) -> list[Row]:
     return [summary(row) for row in rows]
 
 
-def open_loss(db: Db) -> float:
-    """Return the fraction by which the champion's predictions must be lowered."""
-    return float(scalar(db, f"SELECT max(loss_fraction) FROM {_ALARMS} WHERE in_force") or 0)
+def level_digest(db: Db) -> str:
+    """Return text that changes with whatever moves the level, besides results and the champion."""
+    states = "(SELECT md5(string_agg(state, '' ORDER BY alarm_id)) FROM alarms)"
+    return f"{scalar(db, f'SELECT {states}')} {count_decisions(db)}"
 
 
 def history(db: Db, *, limit: int = 10**9, offset: int = 0) -> list[Row]:
@@ -90,8 +86,11 @@ def answers(db: Db, alarm_id: int) -> list[Row]:
 
 
 def count_decisions(db: Db) -> int:
-    """Return a number that grows whenever QA answers an alarm or accepts a reference."""
-    counts = "(SELECT count(*) FROM alarm_answers) + (SELECT count(*) FROM reference_periods)"
+    """Return a number that grows with each answer, reference period and declared change."""
+    counts = (
+        "(SELECT count(*) FROM alarm_answers) + (SELECT count(*) FROM reference_periods) "
+        "+ (SELECT count(*) + count(withdrawn_at) FROM declared_changes)"
+    )
     return int(scalar(db, f"SELECT {counts}"))
 
 

@@ -158,7 +158,8 @@ def test_rejecting_the_values_behind_an_alarm_ends_the_lowering(alarmed):
     weak = values.loc[values["cast_date"] >= PLANT.date_of(70), "value_id"]
     review.reject(alarmed.site, weak.tolist(), who="Ana", reason="The press was out of true")
     [alarm] = alarmed.monitor().alarms
-    assert alarm["loss_fraction"] < 0.04
+    assert alarm["change_interval"][1] > -0.02
+    assert served_over_true(alarmed.site) == pytest.approx(1, abs=0.05)
 
 
 def test_specimens_too_soft_to_test_count_as_a_loss(trained):

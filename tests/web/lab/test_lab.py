@@ -193,7 +193,9 @@ def test_after_saving_measured_stands_against_the_same_expectation_before_and_af
     tests = combine_specimens(results.load_values(plant.site), []).query(
         "sample_key == @key and age_days == 28"
     )
-    expected_mpa = champion.current(plant.site)[1].predict(tests)["predicted_mpa"].item()
+    expected_mpa = (
+        champion.current(plant.site)[1].of_sound_fill().predict(tests)["predicted_mpa"].item()
+    )
     for page, state in [(saved, "Saved."), (plant.get(saved.url), "2 accepted")]:
         text = text_of(page)
         assert state in text and "lower than expected" in text and "Measured 0.150 MPa" in text

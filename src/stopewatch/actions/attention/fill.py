@@ -13,9 +13,7 @@ _POURS_NAMED = 5
 def concerns(site: Site) -> Iterator[Concern]:
     monitoring = standing(site)
     for alarm in monitoring.alarms:
-        detail = "Retraining waits for QA's answer."
-        if alarm["loss_fraction"]:
-            detail += f" Predictions are lowered by {alarm['loss_fraction']:.0%} meanwhile."
+        detail = "Retraining waits for QA's answer. Predictions allow for the loss meanwhile."
         title, address = (
             f"Alarm {alarm['alarm_id']}: {alarm['title']}",
             f"/alarms/{alarm['alarm_id']}",

@@ -4,42 +4,32 @@ from datetime import date
 from typing import Literal
 
 import pandas as pd
-from pydantic import TypeAdapter
 
 from stopewatch import warehouse
-from stopewatch.actions.ingest.results import load_values
+from stopewatch.actions.monitor import monitoring
+from stopewatch.actions.monitor.level import declared_times, stored_alarms, timed_values
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.domain.record.samples import combine_specimens
 from stopewatch.domain.site import Site
-from stopewatch.monitoring.alarms import Alarm, TrainingSet, for_training
+from stopewatch.monitoring.alarms import TrainingSet, for_training
 from stopewatch.monitoring.assessment import samples_of
 from stopewatch.monitoring.drift import PROVISIONAL_SAMPLES, SOUND_REFERENCE_SAMPLES
-from stopewatch.monitoring.timeline import Span, with_times
+from stopewatch.monitoring.night import trainable
+from stopewatch.monitoring.timeline import Span
 from stopewatch.warehouse import Db, Row, alarms, audit
 
-ALARM = TypeAdapter(Alarm)
-EVERY_STATE = ("measured", "too_soft", "pending")
 _ACTIONS = {"learn": "learn the change", "exclude": "leave results out", "reopen": "reopen alarm"}
-
-
-def stored_alarms(db: Db) -> dict[int, Alarm]:
-    return {
-        row["alarm_id"]: ALARM.validate_python(row["state"] | {"answer": row["answer"]})
-        for row in reversed(alarms.history(db))
-    }
 
 
 def trainable_tests(site: Site) -> pd.DataFrame:
     """Return the accepted tests, before alarms and their answers have had their say."""
-    values, settings = with_times(load_values(site, EVERY_STATE)), site.settings
-    return combine_specimens(values, settings.inputs, settings.validation.combine)
+    return trainable(timed_values(site), site.settings)
 
 
 def training_set(site: Site) -> TrainingSet:
     """Return the tests that a model may learn from, given the alarms and their answers."""
     with warehouse.reading(site.database) as db:
-        known = list(stored_alarms(db).values())
-    return for_training(trainable_tests(site), known)
+        known, declared = list(stored_alarms(db, site).values()), declared_times(db)
+    return for_training(trainable_tests(site), known, declared)
 
 
 def answer(
@@ -56,7 +46,7 @@ def answer(
     with warehouse.transaction(site.database) as db:
         row = _alarm(db, alarm_id)
         if (row["answer"] or "reopen") == answer:
-            state = "open" if row["is_open"] else f"answered with {answer!r}"
+            state = f"answered with {answer!r}" if row["answer"] else "open"
             raise StopewatchError(f"Alarm {alarm_id} is already {state}.")
         subject = f"alarm {alarm_id}"
         audit.record(db, who=who, action=_ACTIONS[answer], subject=subject, reason=reason)
@@ -80,7 +70,7 @@ def accept_reference(
 
     Without `until` the period ends with the latest sample; without `since` it goes back 120.
     """
-    times = samples_of(with_times(load_values(site, EVERY_STATE)))["plant_time"].sort_values()
+    times = samples_of(timed_values(site))["plant_time"].sort_values()
     if since or until:
         # Undated samples come before day 1.
         times = times[
@@ -96,6 +86,7 @@ def accept_reference(
         subject = f"reference period of {len(times)} samples"
         audit.record(db, who=who, action="accept reference", subject=subject, reason=reason)
         alarms.add_reference(db, float(times.min()), float(times.max()), who=who, reason=reason)
+    monitoring.reassess(site)
     return len(times)
 
 

@@ -2,29 +2,29 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from stopewatch import warehouse
-from stopewatch.actions.monitor.alarms import ALARM, stored_alarms
+from stopewatch.actions.monitor import notes
+from stopewatch.actions.monitor.level import ALARM, stored_alarms, timed_values
 from stopewatch.actions.monitor.monitoring_status import MonitoringStatus, silence, standing
-from stopewatch.actions.monitor.scoring import scored_values
+from stopewatch.actions.monitor.scoring import scored_record, scored_values
 from stopewatch.actions.operate import report_files
 from stopewatch.actions.operate.runs import Run
 from stopewatch.actions.train import champion
 from stopewatch.domain.site import Site
-from stopewatch.modelling.model import StrengthModel
+from stopewatch.modelling.level.points import is_plant
 from stopewatch.monitoring import watches
-from stopewatch.monitoring.alarms import Alarm, charted
+from stopewatch.monitoring.alarms import Alarm, set_aside
 from stopewatch.monitoring.assessment import Assessment, assess, samples_of
-from stopewatch.monitoring.chart import BREAKS
 from stopewatch.monitoring.drift import Reference
 from stopewatch.monitoring.night import review_alarms
 from stopewatch.monitoring.picture import chart_picture
-from stopewatch.monitoring.scores import broken_tests
+from stopewatch.monitoring.scores import PlantRecord, broken_tests, earliest_breaks
 from stopewatch.monitoring.timeline import Span
 from stopewatch.monitoring.wording import describe
 from stopewatch.system.locks import locked
@@ -36,15 +36,16 @@ class Charted:
     """The record as the control chart saw it. `inputs` names that state of the record."""
 
     inputs: str
-    model: StrengthModel | None
+    # None where there is no champion.
+    record: PlantRecord | None
     values: pd.DataFrame
     tests: pd.DataFrame
-    alarms: list[Alarm]
+    alarms: dict[int, Alarm]
     charted_batch_id: int
 
     @property
     def scored(self) -> pd.DataFrame:
-        return self.tests if self.model else self.tests.iloc[:0]
+        return self.tests if self.record else self.tests.iloc[:0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,7 @@ class DriftTested:
     chart: Charted
     found: Assessment
     accepted_reference: Row | None
-    # The chart's points in the reference period, and the recent ones.
+    # The earliest break of each sample in the reference period, and of the recent ones.
     sides: tuple[pd.DataFrame, pd.DataFrame]
 
 
@@ -68,50 +69,54 @@ def is_due(site: Site) -> bool:
 
 
 def run_control_chart(site: Site) -> Charted:
-    """Chart the scored results, raise what is new, and update the alarms in force."""
-    inputs, serving = _inputs_now(site), champion.current(site)
-    model = serving[1] if serving else None
-    values = scored_values(site)
-    if model:
-        # One that has come since scoring waits for the round that its own arrival starts.
-        values = values[values["batch_id"].notna() | (values["state"] == "pending")]
-    tests = broken_tests(values, site.settings.inputs)
-    with warehouse.reading(site.database) as db:
-        last = alarms.last_standing(db)
-    charted_batch_id = last["charted_batch_id"] if last else 0
-
-    known: list[Alarm] = []
-    if model:
-        newest = values.groupby(["sample_key", "age_days"], dropna=False)["batch_id"].max()
-        batch_id = tests.join(newest, on=["sample_key", "age_days"], rsuffix="_newest")
-        fresh = batch_id["batch_id_newest"] > charted_batch_id
-        known = _keep_alarms(site, samples_of(values), tests, fresh, model)
-        # Behind an open alarm results wait, to be charted again in the light of its answer.
-        if len(tests) and all(alarm.answer for alarm in known):
-            charted_batch_id = int(values["batch_id"].max())
-    return Charted(inputs, model, values, tests, known, charted_batch_id)
+    """Chart the scored results, raise what is new, and update the open alarms."""
+    chart = _as_it_stands(site)
+    if chart.record is None or chart.tests.empty:
+        return chart
+    test = ["sample_key", "age_days"]
+    newest = scored_values(site).groupby(test, dropna=False)["batch_id"].max().rename("newest")
+    batch_id = chart.tests[test].join(newest, on=test)["newest"]
+    known = _keep_alarms(site, chart, chart.record, batch_id > chart.charted_batch_id)
+    # Behind an open alarm results wait, to be charted again in the light of its answer.
+    if any(alarm.is_open for alarm in known.values()):
+        return replace(chart, alarms=known)
+    return replace(chart, alarms=known, charted_batch_id=int(batch_id.max()))
 
 
 def assess_drift(site: Site, chart: Charted) -> DriftTested:
     """Test drift and the other watches, and store the status that follows."""
-    settings = site.settings
+    settings, record, known = site.settings, chart.record, list(chart.alarms.values())
     with warehouse.reading(site.database) as db:
         accepted = alarms.reference(db)
     reference = Reference.provisional(chart.tests)
     if accepted:
         reference = Reference(Span(accepted["since"], accepted["until"]), accepted=True)
-    found = assess(chart.values, chart.tests, chart.alarms, reference, chart.model, settings)
+    model = record.champion if record else None
+    found = assess(chart.values, chart.tests, known, reference, model, settings)
+    told = (
+        [notes.level_note(site, record), *notes.follow_changes(site, record, known)]
+        if record
+        else []
+    )
     with warehouse.transaction(site.database) as db:
         alarms.add_standing(
             db,
             status=found.status,
             reasons=found.reasons,
+            notes=list(filter(None, told)),
             charted_batch_id=chart.charted_batch_id,
             silent_days=watches.silent_days(chart.tests, settings),
         )
-    points = charted(chart.scored, chart.alarms, BREAKS[0], settings)
-    sides = reference.split(points, settings.monitoring.window_samples)
-    return DriftTested(chart, found, accepted, sides)
+    kept = earliest_breaks(chart.scored[~set_aside(chart.scored, known)])
+    return DriftTested(
+        chart, found, accepted, reference.split(kept, settings.monitoring.window_samples)
+    )
+
+
+def reassess(site: Site) -> None:
+    """Bring the status up to date with a decision of QA's, without waiting for the next round."""
+    with sole_monitor(site), suppress(champion.DamagedModel):
+        assess_drift(site, _as_it_stands(site))
 
 
 def publish_evidently(run: Run, tested: DriftTested) -> Path | None:
@@ -136,12 +141,12 @@ def publish_drift_report(run: Run, tested: DriftTested) -> Path:
     from stopewatch.reports.drift import drift_page
 
     with warehouse.reading(site.database) as db:
-        history, loss_fraction = alarms.history(db), alarms.open_loss(db)
+        history = alarms.history(db)
         charts = {
             row["alarm_id"]: alarms.chart(db, row["alarm_id"]) for row in history if row["is_open"]
         }
-    if not charts and any(len(side) for side in tested.sides):
-        charts[0] = chart_picture(chart.scored, chart.alarms, site.settings)
+    if not charts and chart.record and len(chart.tests):
+        charts[0] = chart_picture(chart.record, chart.alarms)
     now = standing(site)
     page = drift_page(
         site,
@@ -149,7 +154,7 @@ def publish_drift_report(run: Run, tested: DriftTested) -> Path:
         status=now.status,
         reasons=now.reasons,
         alarms=history,
-        loss_fraction=loss_fraction,
+        notes=now.notes,
         charts=charts,
         scored=tested.sides,
         accepted=tested.accepted_reference,
@@ -165,6 +170,20 @@ def conclude(run: Run) -> MonitoringStatus:
     return found
 
 
+def _as_it_stands(site: Site) -> Charted:
+    inputs, serving, values = _inputs_now(site), champion.current(site), timed_values(site)
+    record = scored_record(site, serving[1]) if serving else None
+    if record:
+        tests = record.tests
+    else:
+        tests = broken_tests(values[is_plant(values)], site.settings.inputs).assign(
+            on_arrival=False
+        )
+    with warehouse.reading(site.database) as db:
+        last, known = alarms.last_standing(db), stored_alarms(db, site)
+    return Charted(inputs, record, values, tests, known, last["charted_batch_id"] if last else 0)
+
+
 def _inputs_now(site: Site) -> str:
     """Read before the work, so that a result or answer that comes meanwhile makes more due."""
     with warehouse.reading(site.database) as db:
@@ -176,37 +195,31 @@ def _basis(site: Site, inputs: str) -> str:
     """A refresh alone changes nothing here, unless a loss is being measured against the model."""
     with warehouse.reading(site.database) as db:
         serving, last = models.champion(db), alarms.last_standing(db)
-        in_force = any(row["in_force"] for row in alarms.history(db))
+        is_ringing = bool(alarms.open_alarms(db))
         silent = last and silence(db, last["silent_days"])
-    model = serving and (serving["model_id"] if in_force else True)
+    model = serving and (serving["model_id"] if is_ringing else True)
     return hashlib.sha256(f"{inputs} {model} {silent}".encode()).hexdigest()
 
 
 def _keep_alarms(
-    site: Site, samples: pd.DataFrame, tests: pd.DataFrame, fresh: pd.Series, model: StrengthModel
-) -> list[Alarm]:
+    site: Site, chart: Charted, record: PlantRecord, fresh: pd.Series
+) -> dict[int, Alarm]:
     """Store each alarm that tonight's review raises or changes. Return every alarm."""
-    settings = site.settings
-    with warehouse.reading(site.database) as db:
-        known = stored_alarms(db)
-        alarm_ids = list(known)
-        in_force = [
-            alarm_ids.index(row["alarm_id"]) for row in alarms.history(db) if row["in_force"]
-        ]
-    reviewed = review_alarms(tests, list(known.values()), in_force, fresh, model, settings)
-    for position, alarm in reviewed:
+    known = dict(chart.alarms)
+    alarm_ids = [*known, max(known, default=0) + 1]
+    for position, alarm in review_alarms(record, list(known.values()), fresh):
+        alarm_id = alarm_ids[position]
+        known[alarm_id] = alarm
         cells: Row = {
             "state": ALARM.dump_python(alarm, mode="json"),
             "loss_fraction": alarm.loss_fraction,
+            "chart": chart_picture(record, known, alarm),
+            **vars(describe(alarm, samples_of(chart.values), record.tests, site.settings)),
         }
-        if alarm.answer is None:
-            cells |= vars(describe(alarm, samples, tests, settings))
-            cells["chart"] = chart_picture(tests, list(known.values()), settings, alarm)
         with warehouse.transaction(site.database) as db:
-            if position < len(alarm_ids):
-                alarms.update(db, alarm_ids[position], **cells)
+            if alarm_id in chart.alarms:
+                alarms.update(db, alarm_id, **cells)
             else:
-                alarm_ids.append(alarms.add(db, kind=alarm.kind, date=alarm.date, **cells))
+                alarms.add(db, kind=alarm.kind, date=alarm.date, **cells)
                 notices.queue(db, "alarm", cells["title"], cells["message"])
-        known[alarm_ids[position]] = alarm
-    return list(known.values())
+    return known

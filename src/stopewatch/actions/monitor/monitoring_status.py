@@ -17,6 +17,8 @@ class MonitoringStatus:
     report: Path | None
     # Why it is a watch, or what is lacking.
     reasons: list[str]
+    # Where the level stands, and what declared changes have done.
+    notes: list[str]
 
 
 def standing(site: Site) -> MonitoringStatus:
@@ -35,7 +37,7 @@ def read_standing(site: Site, db: Db) -> MonitoringStatus:
         status, reasons = "alarm", reasons if status == "watch" else []
     paths = [site.reports / row["path"] for row in runs.reports(db, "drift", limit=1)]
     report = next((path for path in paths if path.exists()), None)
-    return MonitoringStatus(status, waiting, report, reasons)
+    return MonitoringStatus(status, waiting, report, reasons, last["notes"] if last else [])
 
 
 def silence(db: Db, silent_days: float | None) -> str | None:

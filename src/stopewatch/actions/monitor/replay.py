@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from stopewatch.actions.ingest.results import load_values
-from stopewatch.actions.monitor.alarms import EVERY_STATE
+from stopewatch import warehouse
+from stopewatch.actions.monitor.level import declared_times, timed_values
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.modelling.model import CURVE
@@ -16,7 +16,6 @@ from stopewatch.modelling.tournament import BLEND
 from stopewatch.modelling.tuning.recipes import parse
 from stopewatch.monitoring.assessment import samples_of
 from stopewatch.monitoring.replay import Replay
-from stopewatch.monitoring.timeline import with_times
 from stopewatch.monitoring.wording import describe
 from stopewatch.reports.replay import replay_page
 from stopewatch.system.files import write_whole
@@ -39,7 +38,7 @@ def replay(site: Site, retrain_every_days: int, recipes: Sequence[str] = ()) -> 
             parse(name)
         training = settings.training.model_copy(update={"recipes": tuple(recipes)})
         settings = settings.model_copy(update={"training": training})
-    values = with_times(load_values(site, EVERY_STATE))
+    values = timed_values(site)
     broken = values[values["state"] != "pending"]
     is_dated = broken[["cast_date", "test_date"]].notna().all(axis=1)
     if not is_dated.any():
@@ -47,7 +46,9 @@ def replay(site: Site, retrain_every_days: int, recipes: Sequence[str] = ()) -> 
             "A replay needs results with a cast date or a test date, and this site has none. "
             "Take in dated results with `stopewatch ingest`."
         )
-    history = Replay.of(broken[is_dated], settings)
+    with warehouse.reading(site.database) as db:
+        declared = declared_times(db)
+    history = Replay.of(broken[is_dated], settings, declared)
     history.run(retrain_every_days, _show)
     samples = samples_of(broken[is_dated])
     alarms = [

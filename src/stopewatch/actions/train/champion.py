@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from stopewatch import warehouse
+from stopewatch.actions.monitor.level import at_level, stored_alarms
 from stopewatch.actions.train.stored_models import DamagedModel, load, model_of
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.modelling.model import StrengthModel
-from stopewatch.warehouse import Db, Row, alarms, models
+from stopewatch.monitoring.alarms import unlearned_loss
+from stopewatch.warehouse import Db, Row, models
 
 __all__ = ["DamagedModel", "load", "model_of"]
 
@@ -23,6 +25,7 @@ NO_CHAMPION = (
 class Serving:
     model_id: int
     model: StrengthModel
+    # How far below the champion as trained an alarm has put new fill. `model` allows for it.
     loss_fraction: float
     note: str
 
@@ -35,14 +38,14 @@ def current(site: Site) -> tuple[int, StrengthModel] | None:
 
 
 def serving(site: Site) -> Serving:
-    """Return the champion as people should use it: lowered while strength is known to be lost."""
+    """Return the champion as people should use it: at the level that the results show."""
     with warehouse.reading(site.database) as db:
-        row, loss = champion_row(db), alarms.open_loss(db)
-    model = model_of(site, row)
-    if not loss:
-        return Serving(row["model_id"], model, 0.0, "")
+        row, known = champion_row(db), stored_alarms(db, site).values()
+    trained = model_of(site, row)
+    model = at_level(site, trained)
+    loss = unlearned_loss(trained, model, known, site.settings.site.target_age_days)
     note = f"Lowered by {loss:.0%} for the loss of strength that monitoring has found."
-    return Serving(row["model_id"], model.lowered(loss), loss, note)
+    return Serving(row["model_id"], model, loss, note if loss else "")
 
 
 def predict(site: Site, mixes: pd.DataFrame, served: Serving | None = None) -> pd.DataFrame:

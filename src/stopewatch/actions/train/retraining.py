@@ -4,7 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from stopewatch import warehouse
-from stopewatch.actions.monitor.alarms import stored_alarms, trainable_tests
+from stopewatch.actions.monitor.alarms import trainable_tests
+from stopewatch.actions.monitor.level import declared_times, stored_alarms
 from stopewatch.actions.monitor.scoring import score_new_results
 from stopewatch.actions.operate.runs import Run
 from stopewatch.actions.train import champion
@@ -34,13 +35,15 @@ def take_snapshot(site: Site) -> Snapshot | Decision:
     """Record what tonight's tournament will see, or say why there will be none."""
     with warehouse.reading(site.database) as db:
         revision, serving = results.revision(db), models.champion(db)
-        last, known = models.last_tournament(db), list(stored_alarms(db).values())
+        last, known = models.last_tournament(db), list(stored_alarms(db, site).values())
+        declared = declared_times(db)
     model = None
     with suppress(champion.DamagedModel):
         model = champion.load(site, serving["model_id"]) if serving else None
     plan = plan_training(
         trainable_tests(site),
         known,
+        declared,
         site.settings,
         last["fingerprint"] if last else None,
         champion_is_damaged=serving is not None and model is None,

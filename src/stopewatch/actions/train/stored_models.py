@@ -3,12 +3,12 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
-from datetime import date
+from dataclasses import asdict
 
 import pandas as pd
 
 from stopewatch import warehouse
+from stopewatch.actions.monitor.level import changes_known_to
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.settings.training import Training
 from stopewatch.domain.site import Site
@@ -16,7 +16,7 @@ from stopewatch.modelling.archive import NewerFormat
 from stopewatch.modelling.model import OutdatedModel, StrengthModel
 from stopewatch.system.locks import locked
 from stopewatch.system.progress import progress
-from stopewatch.warehouse import Db, Row, alarms, models, notices
+from stopewatch.warehouse import Row, models, notices
 from stopewatch.warehouse.storage import blobs
 
 _KEPT_IN_MEMORY = 4
@@ -77,7 +77,7 @@ def _refit(site: Site, row: Row, earlier: OutdatedModel) -> StrengthModel:
     with warehouse.reading(site.database) as db, _as_damage(row):
         tests = pd.read_parquet(io.BytesIO(models.snapshot_tests(db, row["data_hash"])))
         settings = models.settings_that_made(db, model_id)
-        changes = _level_changes(db, model_id, tests)
+        changes = changes_known_to(db, site, row, tests)
     training = Training(**{key: settings[key] for key in Training.model_fields if key in settings})
     with _as_damage(row):
         model, moved = refit(earlier, tests, row["inputs"], training, changes)
@@ -95,19 +95,6 @@ def _refit(site: Site, row: Row, earlier: OutdatedModel) -> StrengthModel:
         models.add_refit(db, row, content, scores, moved=asdict(moved), message=message)
         notices.queue(db, "promotion", f"Model {model_id} was refitted after an upgrade", message)
     return model
-
-
-def _level_changes(db: Db, model_id: int, tests: pd.DataFrame) -> tuple[date, ...]:
-    """Return the changes that QA had said to learn when the model was made, and no later one."""
-    from stopewatch.actions.monitor.alarms import stored_alarms
-    from stopewatch.monitoring.alarms import for_training
-
-    learned = []
-    for alarm_id, alarm in stored_alarms(db).items():
-        given = [a for a in alarms.answers(db, alarm_id) if a["newest_model_id"] < model_id]
-        if given and given[-1]["answer"] == "learn":
-            learned.append(replace(alarm, answer="learn"))
-    return for_training(tests.assign(plant_time=0.0), learned).level_changes
 
 
 @contextmanager

@@ -104,9 +104,9 @@ def _as_typed(site: Site, content: bytes) -> pd.DataFrame:
 
 
 def _expected(site: Site, serving: Row, mixes: pd.DataFrame) -> list[Row]:
-    """Ask the champion as it was trained: a weak lot should look weak, alarm or no alarm."""
+    """Ask what sound fill gives: a weak lot should look weak, alarm or no alarm."""
     try:
-        return records(champion.model_of(site, serving).predict(mixes))
+        return records(champion.model_of(site, serving).of_sound_fill().predict(mixes))
     except StopewatchError:
         # The entry is stored, and a damaged model must not make it look lost.
         return []

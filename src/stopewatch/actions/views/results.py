@@ -71,7 +71,7 @@ def expected_curve(
 ) -> tuple[pd.DataFrame | None, str]:
     """Return what the champion expects of this mix, at the ages where it has grounds to say.
 
-    An alarm lowers it while it still predicts a break. After that it is a yardstick of sound fill.
+    It follows the level while a break is still to come. After that it is a yardstick of sound fill.
     """
     ages = np.union1d(np.linspace(min(1, *ages_days), max(ages_days), CURVE_POINTS), ages_days)
     mixes = pd.DataFrame([cells] * len(ages)).assign(age_days=ages)
@@ -80,8 +80,8 @@ def expected_curve(
     mixes = mixes.reindex(columns=list(dict.fromkeys([*mixes, *site.settings.inputs])))
     try:
         served = champion.serving(site)
-        if served.loss_fraction and not lowered:
-            served = replace(served, model=champion.load(site, served.model_id), note="")
+        if not lowered:
+            served = replace(served, model=served.model.of_sound_fill(), note="")
         curve = champion.predict(site, mixes, served).assign(age_days=ages)
     except champion.DamagedModel as error:
         return None, str(error)

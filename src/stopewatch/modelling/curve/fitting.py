@@ -1,6 +1,5 @@
-"""Fitting the strength curve: a pilot finds any level, then each member is fitted and weighed."""
+"""Fitting the strength curve: each member is fitted, then all are weighed."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -18,10 +17,9 @@ from stopewatch.modelling.curve.gaussian_process import (
     most_probable,
 )
 from stopewatch.modelling.curve.kernel import Kernel, Points
-from stopewatch.modelling.curve.level import Level, period_starts
 from stopewatch.modelling.curve.priors import Shape, kernel_for
-from stopewatch.modelling.holdout import cross_fitted, stack, time_rank
-from stopewatch.modelling.inputs import Inputs, ages_days
+from stopewatch.modelling.holdout import cross_fitted, stack
+from stopewatch.modelling.inputs import Inputs
 
 # (shape, power of strength): its share before any evidence. The physical law is linear in logs.
 MEMBERS: dict[tuple[Shape, float], float] = {
@@ -62,17 +60,16 @@ def fit_curve(
     ucs_mpa: Floats,
     sample: Ints,
     fold_of: Ints,
-    cast_day: Floats,
-    declared_days: Sequence[float],
-) -> tuple[Curve, Level, CurvePrediction]:
-    """Return the curve at the latest level, the level, and the curve's out-of-fold forecast."""
+    is_dated: bool,
+) -> tuple[Curve, CurvePrediction]:
+    """Return the curve and its out-of-fold forecast. `ucs_mpa` has the plant's level taken out."""
     numbers = inputs.numbers(table)
     features = Features.learn(numbers, list(inputs.categories))
     points = features.points(numbers)
     blanks = table[inputs.gappy].isna().to_numpy()
     few = sample.max() < NESTED_SAMPLES and len(sample) <= MOST_ROWS / 2
 
-    def fit(shape: Shape, power: float, mpa: Floats, rows: int) -> tuple[_Fit, Posterior]:
+    def fit(shape: Shape, power: float, mpa: Floats, rows: int) -> _Fit:
         scale, kernel = Scale.learn(power, mpa), kernel_for(features, shape)
         seen = _observed(features, points, sample, scale.forward(mpa), blanks)
         scatter = expected_scatter(power, Scale.learn(0, mpa).spread)
@@ -86,26 +83,17 @@ def fit_curve(
             mean, variance = _nested(kernel, seen, scatter, fold_of)
         else:
             mean, variance = posterior.held_out(fold_of)
-        return _Fit(member, seen, member.mean_mpa(mean), variance), posterior
+        return _Fit(member, seen, member.mean_mpa(mean), variance)
 
     # Given many samples, the other members flatten by themselves where the mix does not matter.
     designs = [design for design in MEMBERS if few or design[0] != "flat"]
-    rows, level = MOST_ROWS, Level.flat()
-    starts = period_starts(cast_day[np.unique(sample, return_index=True)[1]], declared_days)
-    long_record = len(sample) > PILOT_ROWS and time_rank(sample, cast_day) is not None
-    if len(starts) or long_record:
-        pilot, posterior = fit("smooth", 0, ucs_mpa, PILOT_ROWS)
+    fits = []
+    if is_dated and len(sample) > PILOT_ROWS:
+        pilot = fit(*designs[0], ucs_mpa, PILOT_ROWS)
         scatter = pilot.member.scatter(pilot.held_out_mpa)
-        if long_record and pilot.held_out_variance.mean() < SETTLED * scatter.mean():
-            designs, rows = designs[:1], PILOT_ROWS
-    if len(starts):
-        log_sd, age_days = pilot.member.scale.spread, ages_days(table)
-        level = Level.learn(
-            starts, declared_days, cast_day, age_days, posterior.seen.response * log_sd,
-            lambda columns: posterior.solve(columns) / log_sd**2,
-        )  # fmt: skip
-        ucs_mpa = ucs_mpa / level.factor(cast_day, age_days)
-    fits = [fit(shape, power, ucs_mpa, rows)[0] for shape, power in designs]
+        if pilot.held_out_variance.mean() < SETTLED * scatter.mean():
+            designs, fits = designs[:1], [pilot]
+    fits = fits or [fit(shape, power, ucs_mpa, MOST_ROWS) for shape, power in designs]
 
     prior = np.array([MEMBERS[design] for design in designs])
     weigh = partial(stack, prior=prior / prior.sum(), prior_sd=SHARE_SD)
@@ -118,11 +106,7 @@ def fit_curve(
     size, blank_sd = first.seen.size, first.seen.blank_sd
     curve = Curve(inputs, features, members, shares, table, sample, size, blank_sd, least)
     spread = curve.pooled(each_mpa[kept], first.held_out_variance + blank_sd**2).spread
-    return (
-        curve,
-        level,
-        CurvePrediction(cross_fitted(weigh, each_mpa, ucs_mpa, sample, fold_of), spread),
-    )
+    return curve, CurvePrediction(cross_fitted(weigh, each_mpa, ucs_mpa, sample, fold_of), spread)
 
 
 def _nested(

@@ -1,0 +1,1 @@
+"""The plant's level: how far above or below the strength curve its fill runs, by cast date."""
