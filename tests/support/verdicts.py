@@ -3,6 +3,7 @@
 from datetime import date, datetime, timedelta
 from itertools import count
 
+import pandas as pd
 from support.intake import Lab
 
 from stopewatch.actions.verdicts.samples import judged
@@ -98,3 +99,24 @@ class Mine(Lab):
     def value_id(self, specimen_id):
         values = self.values()
         return int(values.loc[values["specimen_id"] == specimen_id, "value_id"].item())
+
+
+def plain_count(table, by, today, target_age_days=28):
+    """Judge a long table with pandas alone, for a lab that breaks at or before the target age."""
+    age = table["planned_age_days" if "planned_age_days" in table else "age_days"]
+    tests = table.assign(age=age).groupby([*by, "age"], dropna=False)
+    tests = tests.agg(
+        mpa=("ucs_mpa", "mean"), target=("target_mpa", "max"), cast=("cast_date", "max")
+    )
+    verdicts = {}
+    for name, own in tests.groupby(level=by, dropna=False):
+        made = own.dropna(subset="mpa")
+        last_age = made.index.get_level_values("age").max()
+        if len(made) and round(made["mpa"].iloc[-1], 9) >= own["target"].max():
+            verdicts[name] = "pass"
+        elif last_age == target_age_days:
+            verdicts[name] = "fail"
+        else:
+            days_old = (pd.Timestamp(today) - pd.Timestamp(own["cast"].max())).days
+            verdicts[name] = "pending" if days_old <= target_age_days else "missed"
+    return pd.Series(verdicts)

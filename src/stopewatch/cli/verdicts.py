@@ -2,13 +2,24 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from stopewatch.cli.app import FILE, Reply, command, on_record, open_site
 
+if TYPE_CHECKING:
+    from stopewatch.domain.site import Site
+
 _DAY = click.DateTime(["%Y-%m-%d"])
 _MOST_LISTED = 20
+
+
+def _reply(site: "Site", lines: list[str], data: dict[str, Any]) -> Reply:
+    simulated = site.settings.site.simulated
+    return Reply(
+        "\n".join(["Simulated data."] * simulated + lines), data | {"simulated": simulated}
+    )
 
 
 @command()
@@ -35,9 +46,7 @@ def compliance(
 
         write_table(rows.table(each for each in fill.samples if each.target), out)
         lines.append(f"Wrote {out}.")
-    simulated = site.settings.site.simulated
-    lines += ["Simulated data."] * simulated
-    return Reply("\n".join(lines), rows.of_samples(fill) | {"out": out, "simulated": simulated})
+    return _reply(site, lines, rows.of_samples(fill) | {"out": out})
 
 
 @command()
@@ -55,8 +64,7 @@ def stope(folder: Path, name: str, on: datetime | None) -> Reply:
     stale = [f"{last.warning}. {last.detail}" for last in signed if last.needs_signing_again]
     where = f"Record: {made.path}\nTo sign it: stopewatch sign-off {made.report_id} --reason TEXT"
     about = {"report": made.path, "report_id": made.report_id, "signed": [s.data for s in signed]}
-    data = record.data | about | {"simulated": site.settings.site.simulated}
-    return Reply("\n".join([*record.lines, *stale, where]), data)
+    return _reply(site, [*record.lines, *stale, where], record.data | about)
 
 
 @command()
@@ -72,7 +80,7 @@ def report(folder: Path, month: str) -> Reply:
     made = month_report.publish(site, found)
     text = f"{found.month.name}. {fill_summary(found.fill)}\nReport: {made.path}"
     about = {"report": made.path, "report_id": made.report_id}
-    return Reply(text, found.data | about | {"simulated": site.settings.site.simulated})
+    return _reply(site, [text], found.data | about)
 
 
 @command("answer-failure")

@@ -6,8 +6,9 @@ from stopewatch.warehouse.storage.connection import Db
 from stopewatch.warehouse.storage.rows import Row, fetch, fetch_one, insert, next_id
 
 _REPORTS = """
-    SELECT report.*, signed.who AS signed_by, signed.signed_at, signed.note
+    SELECT report.*, signed.who AS signed_by, signed.signed_at, signed.note, subject
     FROM reports report LEFT JOIN sign_offs signed USING (report_id)
+        LEFT JOIN report_evidence USING (report_id)
 """
 _SIGNED = "FROM sign_offs JOIN reports USING (report_id)"
 

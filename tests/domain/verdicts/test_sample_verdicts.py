@@ -215,3 +215,9 @@ def test_a_pass_survives_every_answer_and_a_held_row_hides_no_failure(breaks):
     shown = verdict(breaks)
     assert (shown == "fail") == (outcomes[0] == "fail")
     assert shown in ("fail", "unclear") or set(outcomes) == {shown}
+
+
+def test_a_pass_that_rests_on_a_rejected_weak_result_says_so():
+    fill = JudgedFill(judge_all(sample({28: [1.1, specimen(0.4, Status.REJECTED)]})))
+    assert fill.verdict == "passed" and "rejected weak results" in wording.fill_summary(fill)
+    assert "QA has rejected 0.4 MPa at 28 days." in wording.why(fill.samples[0])

@@ -54,7 +54,7 @@ def test_a_failed_break_shows_wherever_its_fill_does(browser):
         RECORD: "Failed. Of 2 samples, 1 fails, 1 passes.",
         "/pours?id=P-W1": "This pour: failed",
         "/compliance?verdict=fail": "W1 fail",
-        "/failures": "0.610 MPa at 28 days, against 1 MPa at 28 days",
+        "/failures": "0.610 MPa at 28 days, against a target of 1 MPa at 28 days",
     }.items():
         assert words in text_of(browser.get(address)), address
 
@@ -130,7 +130,7 @@ def hold_a_weaker_figure(mine):
         (lower_the_target, "W1 had the target 1 MPa at 28 days", "(MPa) 1 to 0.5"),
         (reject_a_weak_specimen, "W1 no longer has 0.6 MPa", "Rejected: 0.6 MPa at 28 days"),
         (add_a_failure, "W2 has been added, and fails", "W2 : 0.500 MPa"),
-        (hold_a_weaker_figure, "G1 has a row that awaits QA", "2 rows await QA (0.500 MPa"),
+        (hold_a_weaker_figure, "G1 has a row that awaits QA", "2 rows await QA (0.5 MPa"),
     ],
 )
 def test_a_signed_copy_is_flagged_when_a_result_behind_it_changes(
@@ -142,7 +142,7 @@ def test_a_signed_copy_is_flagged_when_a_result_behind_it_changes(
     copy = browser.get(address).text
     assert flag in copy and copy.partition("<header")[2] == as_signed
     assert on_the_record in text_of(browser.get(RECORD))
-    assert "out of date" in browser.get("/stopes").text
+    assert all("out of date" in browser.get(page).text for page in ("/stopes", "/reports"))
     assert "record of stope 14-1 is out of date" in " ".join(alerts.announce(mine.site))
     assert flag in next(mine.site.reports.glob("*/stope.html")).read_text()
 

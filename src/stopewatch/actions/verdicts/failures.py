@@ -8,7 +8,7 @@ from stopewatch.domain.record.entities import Specimen
 from stopewatch.domain.site import Site
 from stopewatch.domain.verdicts.fill import grouped
 from stopewatch.domain.verdicts.samples import JudgedSample
-from stopewatch.warehouse import Db, Row, alarms, verdicts
+from stopewatch.warehouse import Row, alarms, verdicts
 
 
 def unanswered(site: Site) -> dict[str | None, list[JudgedSample]]:
@@ -40,8 +40,12 @@ def unanswered(site: Site) -> dict[str | None, list[JudgedSample]]:
     return grouped(waiting, lambda each: each.sample.stope)
 
 
-def alarms_touching(db: Db, samples: list[JudgedSample]) -> list[Row]:
-    """Return the losses that name any of these samples, however they were answered."""
+def loss_alarms(site: Site) -> list[Row]:
+    """Return them oldest first, answered or not: an answer makes no placed fill stronger."""
+    with warehouse.reading(site.database) as db:
+        return [alarm for alarm in alarms.history(db)[::-1] if alarm["kind"] == "strength_loss"]
+
+
+def touching(losses: list[Row], samples: list[JudgedSample]) -> list[Row]:
     keys = {each.key for each in samples}
-    losses = (alarm for alarm in alarms.history(db)[::-1] if alarm["kind"] == "strength_loss")
     return [alarm for alarm in losses if not keys.isdisjoint(alarm["details"]["samples"])]

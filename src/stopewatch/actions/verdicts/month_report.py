@@ -3,7 +3,7 @@
 from stopewatch import warehouse
 from stopewatch.actions.verdicts import publishing
 from stopewatch.actions.verdicts.binder import binder_account
-from stopewatch.actions.verdicts.failures import alarms_touching
+from stopewatch.actions.verdicts.failures import loss_alarms, touching
 from stopewatch.actions.verdicts.samples import judged
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.months import Month
@@ -11,7 +11,7 @@ from stopewatch.domain.site import Site
 from stopewatch.domain.verdicts.evidence import evidence_of
 from stopewatch.domain.verdicts.fill import JudgedFill
 from stopewatch.reports.verdicts.month import MonthReport
-from stopewatch.warehouse import alarms, verdicts
+from stopewatch.warehouse import verdicts
 
 
 def months(site: Site) -> list[Month]:
@@ -39,8 +39,8 @@ def month_report(site: Site, month: Month) -> MonthReport:
     ]
     with warehouse.reading(site.database) as db:
         answers = verdicts.in_force(db, "answer")
-        touching = alarms_touching(db, fill.samples)
-        raised = [a for a in alarms.history(db)[::-1] if a["date"] in month or a in touching]
+    losses = loss_alarms(site)
+    raised = [a for a in losses if a["date"] in month or touching([a], fill.samples)]
     binder = binder_account(site, fill.counted, found.whole.counted)
     return MonthReport(
         month, site.today(), fill, before, failed_from_earlier, answers, raised, binder

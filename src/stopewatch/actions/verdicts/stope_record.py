@@ -5,7 +5,7 @@ from datetime import date
 from stopewatch import warehouse
 from stopewatch.actions import advice
 from stopewatch.actions.verdicts import publishing
-from stopewatch.actions.verdicts.failures import alarms_touching
+from stopewatch.actions.verdicts.failures import loss_alarms, touching
 from stopewatch.actions.verdicts.samples import JudgedSite, judged
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.row import Row
@@ -31,7 +31,6 @@ def stope_record(
     name = found.stope_named(typed_name)
     fill = fill_today = found.stopes[name]
     with warehouse.reading(site.database) as db:
-        touching = alarms_touching(db, fill.samples)
         decisions = _decisions(db, [*fill.samples, *fill.strays])
         acceptances, n_unchecked = verdicts.in_force(db, "accept"), len(files.pending(db))
     is_past = on is not None and on < today
@@ -43,7 +42,7 @@ def stope_record(
         today,
         fill,
         fill_today,
-        touching,
+        touching(loss_alarms(site), fill.samples),
         decisions,
         _unassigned(found, fill),
         n_unchecked,

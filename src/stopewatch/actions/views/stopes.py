@@ -1,10 +1,12 @@
 """Stopes and pours with their verdicts, and the failures that wait for an answer."""
 
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
-from stopewatch import warehouse
-from stopewatch.actions.verdicts.failures import alarms_touching, unanswered
+from stopewatch.actions import advice
+from stopewatch.actions.verdicts.failures import loss_alarms, touching, unanswered
 from stopewatch.actions.verdicts.samples import judged
 from stopewatch.actions.verdicts.signed import SignedRecord, signed_records
 from stopewatch.domain.row import Row
@@ -17,6 +19,8 @@ class ListedStope:
     name: str
     fill: JudgedFill
     n_unanswered: int
+    n_pours_at_risk: int
+    alarms: list[Row]
     last_signed: SignedRecord | None
 
 
@@ -26,24 +30,35 @@ class PourDetail:
     # Some plants number each stope's pours from 1, so one id may stand for several.
     by_stope: dict[str | None, JudgedFill]
     stopes: dict[str, JudgedFill]
+    # Its rows in the forecast, if that has it at risk.
+    at_risk: list[Row]
     alarms: list[Row]
 
 
-def stope_list(site: Site) -> list[ListedStope]:
-    """Return every stope, the last filled first."""
-    waiting = unanswered(site)
+def stope_list(site: Site, names: Collection[str] | None = None) -> list[ListedStope]:
+    """Return these stopes, or all, the last filled first."""
+    waiting, losses = unanswered(site), loss_alarms(site)
+    at_risk = Counter(pour["stope"] for pour in advice.pours_at_risk(site))
     signed = {record.subject: record for record in reversed(signed_records(site, "stope"))}
     listed = [
-        ListedStope(name, fill, len(waiting.get(name, ())), signed.get(name))
+        ListedStope(
+            name,
+            fill,
+            len(waiting.get(name, ())),
+            at_risk[name],
+            touching(losses, fill.samples),
+            signed.get(name),
+        )
         for name, fill in judged(site).stopes.items()
+        if names is None or name in names
     ]
-    return sorted(listed, key=lambda s: s.fill.last_cast or date.min)[::-1]
+    return sorted(listed, key=lambda stope: stope.fill.last_cast or date.min)[::-1]
 
 
 def pour_detail(site: Site, pour_id: str) -> PourDetail | None:
     found = judged(site)
     named = [each for each in found.samples if each.sample.pour_id == pour_id]
-    with warehouse.reading(site.database) as db:
-        alarms = alarms_touching(db, named)
+    alarms = touching(loss_alarms(site), named)
     by_stope = JudgedFill(named).by(lambda each: each.sample.stope)
-    return PourDetail(pour_id, by_stope, found.stopes, alarms) if named else None
+    at_risk = [pour for pour in advice.pours_at_risk(site) if pour["pour_id"] == pour_id]
+    return PourDetail(pour_id, by_stope, found.stopes, at_risk, alarms) if named else None

@@ -15,10 +15,11 @@ from stopewatch.domain.verdicts.rule import (
     Target,
     judged_from_days,
     measure,
+    reaches,
     required_mpa,
     tests_of,
 )
-from stopewatch.domain.verdicts.what_if import after_answers, awaiting_qa, day_of
+from stopewatch.domain.verdicts.what_if import after_answers, awaiting_qa, day_of, rejected
 
 
 class SampleVerdict(StrEnum):
@@ -87,6 +88,16 @@ class JudgedSample:
     @property
     def failing_specimens(self) -> list[Specimen]:
         return [specimen for test in self.measured.failing for specimen in test.made.in_use]
+
+    @property
+    def has_weak_rejects(self) -> bool:
+        """QA has rejected a result that would have counted against it."""
+        judged = (each for each in self.sample.breaks if self.timing(each) != "earlier")
+        return any(
+            not reaches(specimen.ucs_mpa or 0, self.required_mpa)
+            for each in judged
+            for specimen in rejected(each)
+        )
 
     @property
     def awaiting_qa(self) -> list[Specimen]:

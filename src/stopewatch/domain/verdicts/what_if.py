@@ -15,6 +15,12 @@ def awaiting_qa(sample: Sample) -> list[Specimen]:
     return [*sample.held, *(specimen for specimen in in_use if specimen.query is Query.VANISHED)]
 
 
+def rejected(made: Break) -> list[Specimen]:
+    """Return the results that QA took out of use. A correction turned down is not one."""
+    gone = [s for s in made.specimens if s.status is Status.REJECTED and s.state in BROKEN]
+    return [s for s in gone if all(s.lineage_id != kept.lineage_id for kept in made.in_use)]
+
+
 def after_answers(sample: Sample, target: Target) -> Iterator[Sample]:
     """Yield the sample after the answers that could move its verdict furthest, up or down."""
     waiting = awaiting_qa(sample)

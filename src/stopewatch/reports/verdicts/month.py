@@ -13,7 +13,8 @@ from stopewatch.domain.verdicts.rule import Target
 from stopewatch.domain.verdicts.samples import JudgedSample, SampleVerdict, Statement, Statements
 from stopewatch.domain.verdicts.scatter import StrengthScatter
 from stopewatch.reports.page import render
-from stopewatch.reports.verdicts import charts, rows
+from stopewatch.reports.verdicts import rows
+from stopewatch.reports.verdicts.charts import against_target
 
 
 class PouredRecipe(NamedTuple):
@@ -128,8 +129,8 @@ class MonthReport:
         return [evidence_of(self.fill.samples), self.data]
 
     @property
-    def chart(self) -> str | None:
-        return charts.against_target(self.fill.counted)
+    def charts(self) -> list[str]:
+        return against_target(self.fill.counted)
 
     def page(self, site: Site) -> str:
         return render("month_report.html", site, report=self)

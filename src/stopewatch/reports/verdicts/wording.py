@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 
 from stopewatch.domain.record.cells import shown
-from stopewatch.domain.record.states import BROKEN, BreakState, Status
+from stopewatch.domain.record.entities import Specimen
+from stopewatch.domain.record.states import BROKEN, BreakState
 from stopewatch.domain.row import Row
 from stopewatch.domain.verdicts.fill import FillVerdict, JudgedFill
 from stopewatch.domain.verdicts.rule import BreakTest, reaches
 from stopewatch.domain.verdicts.samples import JudgedSample, SampleVerdict
+from stopewatch.domain.verdicts.what_if import rejected
 from stopewatch.domain.vocabulary import title_of
 
 _AS_COUNTED = {
@@ -60,12 +62,8 @@ def cautions(judged: JudgedSample) -> list[str]:
     """Return what a reader must know of a sample, whatever its verdict."""
     found = []
     if waiting := judged.awaiting_qa:
-        results = [
-            "too soft" if s.ucs_mpa is None else f"{mpa(s.ucs_mpa)} MPa"
-            for s in waiting
-            if s.state in BROKEN
-        ]
-        figures = f" ({listed(results, 6)})" if results else ""
+        results = [specimen for specimen in waiting if specimen.state in BROKEN]
+        figures = f" ({_strengths(results)})" if results else ""
         could_fail = ", which could fail it" if judged.may_fail_on_review else ""
         found.append(
             f"{counted(len(waiting), 'row awaits', 'rows await')} QA{figures}{could_fail}."
@@ -73,12 +71,13 @@ def cautions(judged: JudgedSample) -> list[str]:
     for each in judged.sample.breaks:
         if each.too_soft and not any(test.made is each for test in judged.measured.failing):
             found.append(f"Too soft to test at {each.planned_age_days:g} days.")
-        if rejected := sum(
-            s.status is Status.REJECTED and s.state in BROKEN for s in each.specimens
-        ):
-            results_were = counted(rejected, "result was", "results were")
-            found.append(f"At {each.planned_age_days:g} days, {results_were} rejected by QA.")
+        if gone := rejected(each):
+            found.append(f"QA has rejected {_strengths(gone)} at {each.planned_age_days:g} days.")
     return found
+
+
+def _strengths(specimens: Sequence[Specimen]) -> str:
+    return listed(["too soft" if s.ucs_mpa is None else f"{s.ucs_mpa:g} MPa" for s in specimens], 6)
 
 
 def _grounds(judged: JudgedSample) -> str:
@@ -88,7 +87,7 @@ def _grounds(judged: JudgedSample) -> str:
     if not judged.sample.breaks and not judged.sample.unplaced:
         return "QA has rejected all its results."
     own_rule = not (reaches(judged.required_mpa, target.mpa) and target.mpa >= judged.required_mpa)
-    against = f"against {target}"
+    against = f"against a target of {target}"
     against += f" ({mpa(judged.required_mpa)} MPa by the site's rule)" if own_rule else ""
     reached = measured.reached and f" At strength from day {measured.reached.age_days:.3g}."
     if judged.verdict is SampleVerdict.FAIL:
@@ -121,6 +120,9 @@ def tally(fill: JudgedFill) -> str:
         parts.append(counted(len(fill.without_target), "has no target", "have no target"))
     if not parts:
         return "There is no sample from the plant."
+    if len(parts) == 1:
+        count, verb = parts[0].split(" ", 1)
+        return f"The one sample {verb}." if count == "1" else f"All {count} samples {verb}."
     return f"Of {counted(len(fill.counted), 'sample', 'samples')}, {', '.join(parts)}."
 
 
@@ -135,6 +137,8 @@ def besides(fill: JudgedFill) -> list[str]:
         found.append(f"An engineer has accepted {listed([s.name for s in fill.accepted])}.")
     if waiting := sum(bool(each.awaiting_qa) for each in fill.counted):
         found.append(f"{counted(waiting, 'has', 'have')} rows that await QA.")
+    if rejects := [each.name for each in fill.counted if each.has_weak_rejects]:
+        found.append(f"QA has rejected weak results of {listed(rejects)}.")
     if strays := [each.name for each in fill.strays if not each.is_settled]:
         found.append(f"Not passed, and perhaps of this stope: {listed(strays)}.")
     if beside := [f"{each.name} ({each.sample.origin})" for each in fill.failing_beside]:

@@ -39,7 +39,13 @@ def compliance(
 def stopes(client: Caller) -> Row:
     """Every stope with its verdict, the last filled first."""
     listed = [
-        {"stope": stope.name, **rows.of_fill(stope.fill), "unanswered": stope.n_unanswered}
+        {
+            "stope": stope.name,
+            **rows.of_fill(stope.fill),
+            "unanswered": stope.n_unanswered,
+            "pours_at_risk": stope.n_pours_at_risk,
+            "alarms": [rows.of_alarm(alarm) for alarm in stope.alarms],
+        }
         for stope in stope_list(client.site)
     ]
     return {"stopes": listed} | _about(client)

@@ -3,6 +3,7 @@
 from fastapi import APIRouter
 from fastapi.responses import Response
 
+from stopewatch.actions.verdicts.failures import loss_alarms, touching
 from stopewatch.actions.verdicts.samples import verdicts_of
 from stopewatch.actions.views import results
 from stopewatch.domain.search import NAMED, SHOWN, ResultFilter
@@ -61,12 +62,14 @@ def sample_page(visit: Viewer, key: str) -> Response:
     curve, note = (
         results.expected_curve(site, cells, ages_days, lowered=to_come) if accepted else (None, "")
     )
+    judged = verdicts_of(site, [key])
     drawn = measured or curve is not None
     return visit.page(
         "sample.html",
         record=record,
         sample=sample.sample,
-        judged=verdicts_of(site, [key]).get(key),
+        judged=judged.get(key),
+        alarms=touching(loss_alarms(site), list(judged.values())),
         target_age_days=target_age_days,
         cells=cells,
         values=rows,
