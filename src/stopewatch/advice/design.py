@@ -272,15 +272,15 @@ class Designer:
         if any(name in brief.given for name in DOSES):
             return f"With the binder dose fixed, this mix reaches {asked}."
         what = "cheapest mix" if mix.cost > 0 else "mix with least binder"
-        where = "in the tested region"
+        start = "In the tested region"
         if self.may_go_thicker:
             what = "mix nearest the usual solids"
         elif any(bound.source == "usual" for bound in self.bounds):
-            where = "at the solids that the plant usually pumps"
+            start = "At the solids that the plant usually pumps"
         leaner = (
             " Nothing leaner has been tested, so trials may find a saving." if is_leanest else ""
         )
-        return f"This is the {what} {where} that reaches {asked}.{leaner}"
+        return f"{start}, this is the {what} that reaches {asked}.{leaner}"
 
     def _cautions(self, mix: Mix) -> tuple[str, ...]:
         cautions = []

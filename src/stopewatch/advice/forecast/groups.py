@@ -5,19 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from stopewatch.advice.forecast.selection import KEY
 from stopewatch.advice.forecast.updating import PREDICTED
 from stopewatch.domain.record.states import Origin
 
 
-def with_record(table: pd.DataFrame, verdicts: pd.DataFrame | None) -> pd.DataFrame:
+def with_record(table: pd.DataFrame, decided: pd.DataFrame) -> pd.DataFrame:
     """Show a failed sample as it was measured, and tell the samples beside it."""
-    decided = pd.DataFrame() if verdicts is None else verdicts.set_index(KEY)
-    decided = decided.reindex(index=table.index, columns=["verdict", "ucs_mpa", "age_days"])
     has_failed = decided["verdict"].eq("fail") & table["origin"].eq(Origin.PLANT)
     table = table.assign(failed=has_failed.astype(int), is_unclear=decided["verdict"].eq("unclear"))
     for key, row in decided[has_failed].iterrows():
-        result = "too soft" if pd.isna(row["ucs_mpa"]) else f"{row['ucs_mpa']:.3g} MPa"
+        result = "too soft" if not row["ucs_mpa"] > 0 else f"{row['ucs_mpa']:.3g} MPa"
         note = f"{table.loc[key, 'sample_id']} failed: {result} at {row['age_days']:g} days."
         table.loc[key, "note"] = f"{note} {table.loc[key, 'held_note']}".strip()
     table.loc[has_failed, "p_target"], table.loc[has_failed, "at_risk"] = 0.0, True
@@ -40,7 +37,7 @@ def with_record(table: pd.DataFrame, verdicts: pd.DataFrame | None) -> pd.DataFr
 
 
 def roll_up(samples: pd.DataFrame, by: Sequence[str], whole_stope: bool) -> pd.DataFrame:
-    """Represent each group that has fill still curing by its weakest sample.
+    """Represent each group that has curing or failed fill by its weakest sample.
 
     `samples` is weakest first. With `whole_stope`, a group that has finished curing is kept if it
     has not passed.
@@ -49,7 +46,8 @@ def roll_up(samples: pd.DataFrame, by: Sequence[str], whole_stope: bool) -> pd.D
     group = named.groupby(list(by), dropna=False, sort=False).ngroup()
     has_not_passed = named["is_open"] | named["is_unclear"] | named["failed"].gt(0)
     is_unsettled = has_not_passed | named["is_listed"]
-    is_wanted = is_unsettled if whole_stope else named["is_listed"] & named["is_curing"]
+    is_current = (named["is_listed"] & named["is_curing"]) | named["failed"].gt(0)
+    is_wanted = is_unsettled if whole_stope else is_current
 
     def each(column: pd.Series, how: str) -> pd.Series:
         return column.groupby(group).transform(how)
@@ -70,7 +68,7 @@ def roll_up(samples: pd.DataFrame, by: Sequence[str], whole_stope: bool) -> pd.D
         at_risk=each(named["at_risk"] & is_unsettled, "any"),
         failed=each(named["failed"], "sum"),
         held=held,
-        curing=each(named["is_curing"] & is_unsettled, "any"),
+        curing=each(named["is_curing"] & named["is_listed"], "any"),
         note=(named["note"] + others_held.astype("str")).str.strip(),
         likely_date=slowest["likely_date"].reindex(group).set_axis(named.index),
         likely_age_days=group.map(pace.groupby("group")["likely_age_days"].max(skipna=False)),

@@ -1,6 +1,6 @@
 """Which samples a forecast covers, and the age and target that each is forecast for."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -11,6 +11,7 @@ from stopewatch.advice import checks
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.record.breaks import takes
 from stopewatch.domain.record.states import BROKEN, Origin, State, Status
+from stopewatch.domain.settings import Settings
 
 KEY = "sample_key"
 OF_SAMPLE = [
@@ -59,8 +60,8 @@ def cells_by_sample(values: pd.DataFrame) -> pd.DataFrame:
 def selected(
     values: pd.DataFrame,
     brief: ForecastBrief,
-    usual_target_mpa: float | None,
-    usual_target_age_days: float,
+    settings: Settings,
+    failed_keys: Collection[str],
     today: date,
 ) -> pd.DataFrame:
     """Return the samples to list, and with them the rest of their pours and stopes.
@@ -70,7 +71,7 @@ def selected(
     """
     samples = cells_by_sample(values)
     own_target = samples["target_mpa"].where(samples["target_mpa"] > 0).astype(float)
-    target_age = samples["target_age_days"].astype(float).fillna(usual_target_age_days)
+    target_age = samples["target_age_days"].astype(float).fillna(settings.site.target_age_days)
     age_days = target_age if brief.age_days is None else pd.Series(brief.age_days, samples.index)
     in_use = values[values["is_broken"] & ~values["is_held"]]
     last_planned = in_use.groupby(KEY)["planned_age_days"].max().reindex(samples.index)
@@ -96,7 +97,7 @@ def selected(
     samples = samples.assign(
         sample_id=samples["sample_id"].astype("str").fillna(samples.index.to_series()),
         origin=samples["origin"].astype("str").fillna(Origin.PLANT.value),
-        target_mpa=brief.target_mpa or own_target.fillna(usual_target_mpa or np.nan),
+        target_mpa=brief.target_mpa or own_target.fillna(settings.site.target_mpa or np.nan),
         target_age_days=target_age,
         age_days=age_days.astype(float),
         is_listed=is_listed,
@@ -105,6 +106,7 @@ def selected(
     )
     if brief.stope is not None:
         return samples[samples["stope"] == brief.stope]
-    current = samples[is_listed & is_curing]
+    has_just_failed = samples.index.isin(failed_keys) & takes(target_age, now_days)
+    current = samples[(is_listed & is_curing) | has_just_failed]
     beside = [samples[name].isin(current[name].dropna()) for name in ("stope", "pour_id")]
-    return samples[is_listed | beside[0] | beside[1]]
+    return samples[is_listed | has_just_failed | beside[0] | beside[1]]

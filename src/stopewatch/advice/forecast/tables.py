@@ -58,7 +58,7 @@ class Forecast:
         samples = self.samples[self.samples["origin"] == Origin.PLANT]
         lone = samples[samples["pour_id"].isna() & samples["curing"].astype(bool)].assign(samples=1)
         pours = pd.concat([table for table in (self.pours, lone) if len(table)] or [self.pours])
-        return weakest_first(pours[pours["at_risk"].astype(bool)])
+        return weakest_first(pours[pours["at_risk"].astype(bool) & pours["curing"].astype(bool)])
 
 
 def forecast_tables(
@@ -77,8 +77,10 @@ def forecast_tables(
     inputs = [name for name in model.inputs if name != "age_days"]
     columns = list(dict.fromkeys([*COLUMNS, *inputs]))
     _check_age(brief.age_days, model)
-    values, site = tidied(values, inputs), settings.site
-    samples = selected(values, brief, site.target_mpa, site.target_age_days, today)
+    values = tidied(values, inputs)
+    decided = pd.DataFrame() if verdicts is None else verdicts.set_index(KEY)
+    decided = decided.reindex(columns=["verdict", "ucs_mpa", "age_days"])
+    samples = selected(values, brief, settings, decided.index[decided["verdict"].eq("fail")], today)
     if samples.empty:
         return {name: pd.DataFrame(columns=columns) for name in TABLES}
     trajectories, flags, tests = weigh(model, samples, values, settings.validation.combine)
@@ -112,7 +114,7 @@ def forecast_tables(
     for name, days in {"likely_date": "likely_age_days", "due_date": "age_days"}.items():
         table[name] = table["cast_date"] + pd.to_timedelta(np.ceil(table[days]), unit="D")
 
-    table = weakest_first(with_record(table, verdicts).reset_index())
+    table = weakest_first(with_record(table, decided.reindex(table.index)).reset_index())
     whole_stope = brief.stope is not None
     pours, stopes = (roll_up(table, by, whole_stope) for by in (["pour_id", "stope"], ["stope"]))
     return {
@@ -152,9 +154,8 @@ def _with_likely_age(
         "There is no target.": table["target_mpa"].isna(),
         "Too soft at its last break.": table["is_soft"],
         "It cannot be forecast.": table["is_suspect"] | np.isnan(trajectories.mean_mpa).all(axis=1),
-        f"Not likely by day {furthest_days:g}, the furthest that can be forecast.": np.isnan(days),
-        f"Beyond the {last_days:g} days tested: confirm with a later break.": (days > last_days)
-        & ~(met_days <= days),
+        f"Not likely by day {furthest_days:g}, where forecasts end.": np.isnan(days),
+        f"Beyond the {last_days:g} days tested.": (days > last_days) & ~(met_days <= days),
     }
     note = np.select(list(reasons.values()), list(reasons), "")
     return table.assign(likely_age_days=days, likely_note=note)

@@ -41,7 +41,8 @@ def cell(value: object) -> str:
 
 def varying(mixes: pd.DataFrame, settings: Settings) -> list[str]:
     """Return the columns that tell the mixes apart, and every column of the mix itself."""
-    return [n for n in mixes if mixes[n].nunique() > 1 or settings.field(n).role == "mix"]
+    of_mix = [name for name in mixes if settings.field(name).role == "mix" or name == BINDER_TYPE]
+    return [name for name in mixes if mixes[name].nunique() > 1 or name in of_mix]
 
 
 def curve_steps(curve: pd.DataFrame) -> pd.DataFrame:
@@ -152,6 +153,10 @@ def _mix_column(settings: Settings, made: Designed, mix: Mix) -> dict[str, str]:
 
 
 def interval(row: Mapping[str, Any]) -> str:
+    if row.get("failed") and row["lower_mpa"] == row["upper_mpa"]:
+        return f"{number(row['predicted_mpa'])} (measured)"
+    if pd.isna(row["predicted_mpa"]):
+        return MISSING
     lower, upper = number(row["lower_mpa"]), number(row["upper_mpa"])
     return f"{number(row['predicted_mpa'])} ({lower} to {upper})"
 
