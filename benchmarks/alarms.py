@@ -1,212 +1,303 @@
-"""False alarms and delays on simulated plants, with Evidently's defaults on the same streams.
+"""False alarms, delays, watches and predictions on simulated plants, beside a filter that knows.
 
-    python benchmarks/alarms.py [CASE[=PLANTS] ...]
+    python benchmarks/alarms.py [CASE[=PLANTS] ...] [--first-seed N] [--cache FOLDER]
 
-The cases are stable, rough, step, oxide, nightly and slow. Each plant casts 2 samples a day, with
-10% scatter between them and 3 specimens at 7 and 28 days. It is run through the functions
-that `monitor` and `replay` use, with the strength-curve model as the only recipe. The limits were
-set on random noise, with no strength law and none of these seeds.
+The cases are working, calmer (the same with 0.6 of its scatter), steady and compare. Each plant
+runs through the code of `monitor` and `replay`, with the strength curve as its only recipe, and
+each alarm is answered with "learn" after a week. The knowing filter is given the plant's true law
+and the true sizes of its noise: for alarms it is the same chart, and for predictions a plain
+Gaussian process that shares no code with the product.
 """
 
+import argparse
+import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import numpy as np
 import pandas as pd
-from evidently.legacy.calculations.stattests.registry import get_stattest
-from evidently.legacy.core import ColumnType
+from support.streams import SETTINGS, TrueModel, timed_values, true_noise
 
-from stopewatch.domain.settings import Settings
-from stopewatch.monitoring.assessment import assess, samples_of
+from stopewatch.monitoring.alarms import at_its_level
+from stopewatch.monitoring.assessment import assess
 from stopewatch.monitoring.drift import Reference
+from stopewatch.monitoring.effects import compare
 from stopewatch.monitoring.replay import Replay
-from stopewatch.monitoring.timeline import with_times
-from stopewatch.simulation.laws import OXIDES
-from stopewatch.simulation.plant import COLUMNS, INPUTS, Loss, Shift, Simulated, simulate
+from stopewatch.monitoring.review import follow
+from stopewatch.simulation.plant import Loss, Shift, Simulated, simulate
 
-SETTINGS = Settings(columns={name: {} for name in COLUMNS}, training={"recipes": ["curve"]})
-FIRST_SEED = 7000
 FIRST_TRAINING_DAY = 120
-FAULT_DAY = 200
+LAST_DAY = FIRST_TRAINING_DAY + 730
+LOOK_EVERY_DAYS, RETRAIN_EVERY_DAYS = 20, 60
+FAULT_DAYS = (260, 560)
+LONGEST_WAIT_DAYS = 180
+
+
+class KnowingReplay(Replay):
+    def _score(self, champion, night):
+        """Every test has been scored already, by the law."""
+
+    def retrain(self, night):
+        """There is nothing to learn."""
 
 
 @dataclass
-class Plant:
-    simulated: Simulated
+class Run:
+    plant: Simulated
     values: pd.DataFrame
-    history: Replay
+    nights: Replay
 
     @classmethod
-    def of(cls, seed: int, **options) -> "Plant":
-        simulated = simulate(FIRST_SEED + seed, **options)
-        values = simulated.values
-        values = with_times(values.assign(sample_key=values["sample_id"], value_id=values.index))
-        return cls(simulated, values, Replay.of(values[values["state"] == "measured"], SETTINGS))
+    def of(cls, plant, knowing=False):
+        values = timed_values(plant)
+        broken = values[values["state"] == "measured"]
+        nights = (KnowingReplay if knowing else Replay).of(broken, SETTINGS)
+        if knowing:
+            tests, nights.champion = nights.tests, TrueModel(true_noise(plant))
+            nights.scored = tests.assign(
+                curve_mpa=plant.law.strength_mpa(tests),
+                curve_sd=0.0,
+                in_range=True,
+                on_arrival=tests["test_date"] > plant.date_of(FIRST_TRAINING_DAY),
+            )
+        return cls(plant, values, nights)
 
-    def night(self, day: int) -> None:
-        self.history.monitor_until(self.simulated.date_of(day).date())
+    def date(self, day):
+        return self.plant.date_of(day).date()
 
-    def retrain(self, day: int) -> None:
-        self.history.retrain(self.simulated.date_of(day).date())
+    def branch(self, plant):
+        """Go on from tonight with a plant that is the same so far."""
+        is_knowing = isinstance(self.nights, KnowingReplay)
+        other, now = Run.of(plant, is_knowing), self.nights
+        data = {"tests": other.nights.tests, "training": other.nights.training}
+        data |= {"scored": other.nights.scored} if is_knowing else {}
+        return replace(other, nights=replace(now, alarms=list(now.alarms), decisions=[], **data))
 
-    def settle(self) -> "Plant":
-        """Train twice before the fault. A false alarm so far is left to be answered as usual."""
-        for day in (FIRST_TRAINING_DAY, FAULT_DAY - 10):
-            self.night(day)
-            self.retrain(day)
-        return self
+    def rings(self, loss, every_days):
+        """Run on until the loss rings, retraining meanwhile. Return the delay and what was said."""
+        weak = self.nights.tests[
+            self.nights.tests["cast_date"] >= self.plant.date_of(loss.from_day)
+        ]
+        first = weak["test_date"].min().date()
+        for waited in range(every_days, LONGEST_WAIT_DAYS + 1, every_days):
+            self.nights.monitor_until(self.date(loss.from_day + waited))
+            if alarm := next((each for each in self.nights.alarms if each.date >= first), None):
+                tested = weak[weak["test_date"] <= pd.Timestamp(alarm.date)]
+                said = follow(alarm, self.nights.record(alarm.date), self.nights.alarms).episode
+                return {
+                    "days": (alarm.date - self.date(loss.from_day)).days,
+                    "pours": tested["pour_id"].nunique(),
+                    "samples": tested["sample_key"].nunique(),
+                    "loss": -said.change_fraction,
+                    "held": said.interval[0] <= -loss.fraction <= said.interval[1],
+                }
+            self.nights.retrain(self.date(loss.from_day + waited))
+        return dict.fromkeys(("days", "pours", "samples"), np.inf)
 
-    def flags(self, day: int) -> dict[str, bool]:
-        """Return whether we show a watch that night, and whether Evidently's defaults see drift."""
-        today, history = self.simulated.date_of(day), self.history
+    def watches(self, day):
+        today, nights = self.plant.date_of(day), self.nights
         values = self.values[self.values["cast_date"] <= today]
         values = values.assign(state=values["state"].where(values["test_date"] <= today, "pending"))
-        reference = Reference.provisional(history.scored)
-        found = assess(
-            values, history.scored, history.alarms, reference, history.champion, SETTINGS
-        )
-        broken = values[values["state"] == "measured"]
-        before, recent = reference.split(samples_of(broken), SETTINGS.monitoring.window_samples)
-        stored = (broken[broken["sample_key"].isin(s["sample_key"])] for s in (before, recent))
-        return {
-            "watch": found.status == "watch",
-            "stored": default_drift(*stored),
-            "samples": default_drift(before, recent),
+        reference = Reference.provisional(nights.scored)
+        found = assess(values, nights.scored, nights.alarms, reference, nights.champion, SETTINGS)
+        return [check.name for check in found.checks if check.status == "watch"]
+
+    def predictions(self, day):
+        """Predict the next three days' pours from what is known tonight."""
+        tests, nights = self.nights.tests, self.nights
+        due = tests[tests["cast_date"].between(*map(self.plant.date_of, (day + 1, day + 3)))]
+        if due.empty:
+            return []
+        ours = at_its_level(nights.record(self.date(day)), nights.alarms).predict(due)
+        known = tests[tests["test_date"] <= self.plant.date_of(day)]
+        errors = {
+            "ours": ours["predicted_mpa"] - due["ucs_mpa"],
+            "knowing": knowing_mpa(self.plant, known, due) - due["ucs_mpa"],
         }
-
-    def first_loss_alarm(self):
-        since = self.simulated.date_of(FAULT_DAY + 7).date()
-        found = [a for a in self.history.alarms if a.kind == "strength_loss" and a.date >= since]
-        return found[0] if found else None
+        inside = due["ucs_mpa"].between(ours["lower_mpa"], ours["upper_mpa"])
+        errors = pd.DataFrame(errors) / self.plant.law.usual_mpa
+        return errors.assign(inside=inside, day=day).to_dict("records")
 
 
-def default_drift(reference: pd.DataFrame, recent: pd.DataFrame) -> bool:
-    """Return whether the tests that Evidently picks by itself flag any column."""
-    for name in [*INPUTS[1:], "slump_mm", "ucs_mpa"]:
-        sides = reference[name], recent[name]
-        if get_stattest(*sides, ColumnType.Numerical, None)(
-            *sides, ColumnType.Numerical, None
-        ).drifted:
-            return True
-    return False
+def knowing_mpa(plant, known, due):
+    """Return the mean strength that the true law and noise give, from the pours' mean errors."""
+    s, error = plant.scatter, np.log(known["ucs_mpa"] / plant.law.strength_mpa(known))
+    pours = known.assign(error=error).groupby("pour_id")
+    pours = pours.agg(
+        plant_time=("plant_time", "first"), binder_lot=("binder_lot", "first"),
+        error=("error", "mean"), samples=("sample_key", "nunique"), tests=("error", "size"),
+    )  # fmt: skip
+
+    def shared(a, b):
+        apart = np.abs(np.subtract.outer(a["plant_time"].to_numpy(), b["plant_time"].to_numpy()))
+        same_lot = np.equal.outer(a["binder_lot"].to_numpy(), b["binder_lot"].to_numpy())
+        seasons = s.season**2 * np.cos(2 * np.pi * apart / 365.25)
+        return s.wander**2 * np.exp(-apart / s.memory_days) + seasons + s.lot**2 * same_lot
+
+    test = s.test**2 + s.specimen**2 / 3
+    own = s.pour**2 + s.sample**2 / pours["samples"] + test / pours["tests"]
+    weights = np.linalg.solve(shared(pours, pours) + np.diag(own), shared(pours, due))
+    left = shared(due, due).diagonal() - (weights * shared(pours, due)).sum(axis=0)
+    variance = left + s.pour**2 + s.sample**2 + test
+    return plant.law.strength_mpa(due) * np.exp(pours["error"].to_numpy() @ weights + variance / 2)
 
 
-def defaults(nights: list[dict[str, bool]], when: str) -> str:
-    share = pd.DataFrame(nights).mean()
-    return f"drift on {share['stored']:.0%} of {when} ({share['samples']:.0%} by sample)"
+def working(seed, **options):
+    def plant(*losses):
+        return simulate(seed, days=LAST_DAY + 40, losses=losses, **options)
+
+    ours, knowing = Run.of(plant()), Run.of(plant(), knowing=True)
+    found = {"watches": [], "predictions": [], "faults": []}
+    for day in range(FIRST_TRAINING_DAY, LAST_DAY, LOOK_EVERY_DAYS):
+        ours.nights.monitor_until(ours.date(day))
+        if day > FIRST_TRAINING_DAY:
+            found["watches"].append(ours.watches(day))
+            found["predictions"] += ours.predictions(day)
+        if (day - FIRST_TRAINING_DAY) % RETRAIN_EVERY_DAYS == 0:
+            ours.nights.retrain(ours.date(day))
+        if day in FAULT_DAYS:
+            knowing.nights.monitor_until(ours.date(day))
+            with_lot = (seed + FAULT_DAYS.index(day)) % 2 == 0
+            losses = {"step": Loss(0.2, day + 1, new_lot=with_lot), "ramp": Loss(0.25, day + 1, 90)}
+            for shape, loss in losses.items():
+                faulty = plant(loss)
+                for name, run in (("ours", ours), ("knowing", knowing)):
+                    rang = run.branch(faulty).rings(loss, 20 if shape == "step" else 30)
+                    found["faults"].append({"shape": shape, "by": name, **rang})
+    for name, run in (("ours", ours), ("knowing", knowing)):
+        run.nights.monitor_until(run.date(LAST_DAY))
+        found[name] = len(run.nights.alarms)
+    return found
 
 
-def unchanged(name: str, plants: int, years: int, **options) -> list[str]:
-    nights, alarms = [], []
-    for seed in range(plants):
-        last_day = FIRST_TRAINING_DAY + 365 * years
-        plant = Plant.of(seed, days=last_day + 1, **options)
-        plant.retrain(FIRST_TRAINING_DAY)
-        for day in range(FIRST_TRAINING_DAY + 15, last_day, 15):
-            plant.night(day)
-            nights.append(plant.flags(day))
-            if (day - FIRST_TRAINING_DAY) % 90 == 0:
-                plant.retrain(day)
-        plant.night(last_day)
-        alarms += plant.history.alarms
-    gains = sum(alarm.kind == "strength_gain" for alarm in alarms)
-    return [
-        f"{name}: {plants} plants of {years} years, retrained every 90 days",
-        f"{len(alarms) / (plants * years):.2f} alarms a year ({len(alarms)}, of which {gains} "
-        f"gains); watch on {np.mean([n['watch'] for n in nights]):.1%} of {len(nights)} nights",
-        defaults(nights, "nights"),
-    ]
+def working_rows(plants):
+    years = len(plants) * (LAST_DAY - FIRST_TRAINING_DAY) / 365
+    rates = (sum(plant[name] for plant in plants) / years for name in ("ours", "knowing"))
+    yield f"Alarms a year with no fault, over {years:.0f} plant-years", *(f"{r:.2f}" for r in rates)
+    nights = [night for plant in plants for night in plant["watches"]]
+    why = pd.Series([name for night in nights for name in night]).value_counts().to_dict()
+    yield (
+        f"Nights with a watch, of {len(nights)}",
+        f"{np.mean(list(map(bool, nights))):.1%} {why}",
+        "",
+    )
+
+    faults = pd.DataFrame([fault for plant in plants for fault in plant["faults"]])
+    for shape, unit, title in (
+        ("step", "pours", "Pours tested before a 20% loss rings"),
+        ("ramp", "days", "Days before a 25% loss over 90 days rings"),
+    ):
+        sides = [
+            faults[(faults["shape"] == shape) & (faults["by"] == by)] for by in ("ours", "knowing")
+        ]
+        cells = (f"{s[unit].median():g} ({np.isinf(s[unit]).sum()} missed)" for s in sides)
+        yield f"{title}, median of {len(sides[0])}", *cells
+    said = faults.query("shape == 'step' and by == 'ours'").dropna()
+    held = f"{said['loss'].mean():.0%}; its interval holds in {said['held'].mean():.0%}"
+    yield "The 20% loss as stated on the day, mean", held, ""
+
+    tests = pd.DataFrame([test for plant in plants for test in plant["predictions"]])
+    for title, part in (("", tests), (", first year", tests[tests["day"] < 365])):
+        ratio = np.sqrt((part["ours"] ** 2).sum() / (part["knowing"] ** 2).sum())
+        yield f"Error on the cast date, {len(part)} tests{title}", f"{ratio:.3f}", "1"
+    yield "Inside the 90% interval", f"{tests['inside'].mean():.1%}", ""
 
 
-def stable(plants: int = 8) -> list[str]:
-    return unchanged("Stable", plants, years=3)
+def steady(seed):
+    """A 15% loss, and an oxide that shifts by 2 standard deviations, from day 200."""
+    loss = Loss(0.15, 200)
+    run = Run.of(simulate(seed, steady=True, days=300))
+    for day in (FIRST_TRAINING_DAY, 199):
+        run.nights.monitor_until(run.date(day))
+        run.nights.retrain(run.date(day))
+    found = run.branch(simulate(seed, steady=True, days=300, losses=[loss])).rings(loss, 30)
+    shifted = simulate(
+        seed, steady=True, days=300, shifts=[Shift("so3_pct", 2 * (-1) ** seed, 200)]
+    )
+    drifting = replace(run, values=timed_values(shifted))
+    seen = next((day for day in range(202, 216) if "Drift" in drifting.watches(day)), np.inf)
+    run.nights.monitor_until(run.date(299))
+    return {
+        "samples": found["samples"],
+        "drift": 2 * (seen - 199),
+        "alarms": len(run.nights.alarms),
+    }
 
 
-def rough(plants: int = 4) -> list[str]:
-    name = "Pours share 6%, the level wanders by 4%, weekly XRF"
-    options = {"scatter": 0.07, "pour_scatter": 0.06, "wander": 0.04, "analysis_days": 7}
-    return unchanged(name, plants, years=2, **options)
+def steady_rows(plants):
+    found, years = pd.DataFrame(plants), len(plants) * (299 - FIRST_TRAINING_DAY) / 365
+    yield (
+        f"Alarms a year with no fault, over {years:.0f} plant-years",
+        f"{found['alarms'].sum() / years:.2f}",
+        "",
+    )
+    yield (
+        f"Samples tested before a 15% loss rings, median of {len(found)}",
+        f"{found['samples'].median():g}",
+        "",
+    )
+    yield (
+        "Samples cast before a shifted oxide is a watch, median",
+        f"{found['drift'].median():g}",
+        "",
+    )
 
 
-def step(plants: int = 48) -> list[str]:
-    delays, named, sizes, nights = [], [], [], []
-    for seed in range(100, 100 + plants):
-        plant = Plant.of(seed, days=FAULT_DAY + 40, losses=[Loss(0.15, FAULT_DAY)]).settle()
-        plant.night(FAULT_DAY + 11)
-        nights.append(plant.flags(FAULT_DAY + 11))
-        plant.night(FAULT_DAY + 39)
-        alarm = plant.first_loss_alarm()
-        # Both samples of the night on which it rang count as tested.
-        since = plant.simulated.date_of(FAULT_DAY + 7).date()
-        delays.append(2 * ((alarm.date - since).days + 1) if alarm else np.inf)
-        named.append(bool(alarm) and alarm.lot == plant.values["binder_lot"].iloc[-1])
-        sizes += [alarm.loss_fraction] if alarm else []
-    return [
-        f"15% loss: {plants} plants, last retrained 10 days before it",
-        f"alarm after a median of {np.median(delays):g} tested samples (9 in 10 by "
-        f"{np.quantile(delays, 0.9, method='higher'):g}); a week on, the lot is named in "
-        f"{np.mean(named):.0%} and the loss put at {np.mean(sizes):.1%} ± {np.std(sizes):.1%}",
-        defaults(nights, "plants after 10 samples"),
-    ]
+def compared(seed):
+    """Give three crews known effects, a crew lasting a sample, a stope or a binder lot."""
+    tests, random, held = simulate(seed).tests(), np.random.default_rng(seed), {}
+    for unit in ("sample_key", "stope", "binder_lot"):
+        code = pd.factorize(tests[unit])[0]
+        crew, effects = random.integers(0, 3, code.max() + 1)[code], random.normal(0, 0.1, 3)
+        changed = tests.assign(operator=crew, ucs_mpa=tests["ucs_mpa"] * np.exp(effects[crew]))
+        truth = np.expm1(
+            effects - effects[changed.drop_duplicates("sample_key")["operator"]].mean()
+        )
+        found = compare(changed, "operator", SETTINGS)
+        held[unit] = [e.interval[0] <= truth[int(n)] <= e.interval[1] for n, e in found.items()]
+    return held
 
 
-def oxide(plants: int = 20) -> list[str]:
-    delays, alarms, nights = [], 0, []
-    for seed in range(200, 200 + plants):
-        shift = Shift(list(OXIDES)[seed % len(OXIDES)], 2 * (-1) ** seed, FAULT_DAY)
-        plant = Plant.of(seed, days=FAULT_DAY + 40, shifts=[shift]).settle()
-        for day in range(FAULT_DAY, FAULT_DAY + 20):
-            plant.night(day)
-            if (night := plant.flags(day))["watch"]:
-                break
-        delays.append(2 * (day - FAULT_DAY + 1) if night["watch"] else np.inf)
-        plant.night(FAULT_DAY + 16)
-        nights.append(plant.flags(FAULT_DAY + 16))
-        plant.night(FAULT_DAY + 39)
-        alarms += bool(plant.first_loss_alarm())
-    return [
-        f"An oxide shifts by 2 standard deviations: {plants} plants",
-        f"watch after a median of {np.median(delays):g} samples (at most {max(delays):g}); "
-        f"{alarms} loss alarms in 40 days",
-        defaults(nights, "plants after 20 tested samples"),
-    ]
+def compared_rows(plants):
+    for unit in plants[0]:
+        held = [inside for plant in plants for inside in plant[unit]]
+        yield (
+            f"90% intervals that hold, of {len(held)}, groups by {unit}",
+            f"{np.mean(held):.1%}",
+            "",
+        )
 
 
-def slow_loss(seeds: range, every_days: int) -> list[str]:
-    loss, reached, nights = Loss(0.15, FAULT_DAY, ramp_days=90), [], []
-    for seed in seeds:
-        plant = Plant.of(seed, days=FAULT_DAY + 100, losses=[loss]).settle()
-        # Until the first weak sample is broken, retraining has nothing to absorb.
-        for day in range(FAULT_DAY + 7, FAULT_DAY + 100, every_days):
-            plant.night(day)
-            if alarm := plant.first_loss_alarm():
-                break
-            plant.retrain(day)
-        # The loss in the fill being poured on that day, a week ahead of the one being tested.
-        rang = (alarm.date - plant.simulated.first_day.date()).days if alarm else np.inf
-        reached.append(float(loss.on(np.array([min(rang, 10**6)]))[0]))
-        nights.append(plant.flags(day))
-    every = "nightly" if every_days == 1 else f"every {every_days} days"
-    return [
-        f"15% loss over 90 days: {len(seeds)} plants, retrained {every}",
-        f"alarm at a median loss of {np.median(reached):.1%} (at most {max(reached):.1%}; "
-        f"under 12% in {sum(r < 0.12 for r in reached)})",
-        defaults(nights, "plants by then"),
-    ]
+CASES = {
+    "working": (working, working_rows, 20),
+    "calmer": (lambda seed: working(seed, roughness=0.6), working_rows, 20),
+    "steady": (steady, steady_rows, 40),
+    "compare": (compared, compared_rows, 60),
+}
 
 
-def nightly(plants: int = 8) -> list[str]:
-    return slow_loss(range(300, 300 + plants), every_days=1)
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("--first-seed", type=int, default=7000)
+    parser.add_argument("--cache", type=Path, help="Keep each plant's result, to run in pieces.")
+    options = parser.parse_args()
+    print("| Simulated plant | Measure | Stopewatch | Knowing filter |\n|---|---|---|---|")
+    for name, *count in (case.split("=") for case in options.cases):
+        measure, rows, usual_count = CASES[name]
+        plants = []
+        for seed in range(options.first_seed, options.first_seed + int(*count or [usual_count])):
+            path = options.cache and options.cache / f"{name}-{seed}.json"
+            is_kept = path and path.exists()
+            plants.append(json.loads(path.read_text()) if is_kept else measure(seed))
+            if path:
+                path.write_text(json.dumps(plants[-1], default=float))
+        for row in rows(plants):
+            print(f"| {name} | {' | '.join(row)} |", flush=True)
 
-
-def slow(plants: int = 16) -> list[str]:
-    return slow_loss(range(400, 400 + plants), every_days=10)
-
-
-CASES = {case.__name__: case for case in (stable, rough, step, oxide, nightly, slow)}
 
 if __name__ == "__main__":
-    print("| Simulated case | Stopewatch | Evidently's defaults, any column |\n|---|---|---|")
-    asked = [word.split("=") for word in sys.argv[1:] if word.split("=")[0] in CASES]
-    for name, *plants in asked or [[name] for name in CASES]:
-        print(f"| {' | '.join(CASES[name](*map(int, plants)))} |", flush=True)
+    main()

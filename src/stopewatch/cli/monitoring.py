@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -14,22 +14,25 @@ if TYPE_CHECKING:
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _ANSWERED = {
-    "learn": "The next retrain follows the new level. Until then a loss still lowers predictions.",
-    "exclude": "Its samples stay out of training. If the change goes on, it will ring again.",
+    "learn": "New fill stays at the lower level, and the next retrain learns from its samples.",
+    "exclude": (
+        "New fill is predicted as before, and its samples stay out of training. The fill already "
+        "placed stays weak. If the loss goes on, it will ring again."
+    ),
     "reopen": "It is open again, and retraining waits for an answer.",
 }
 
 
 @command()
 def monitor(folder: Path) -> Reply:
-    """Check the latest results for drift and for a change of strength."""
+    """Check the latest results for drift and for a loss of strength."""
     return monitor_reply(run_flow(open_site(folder), "monitor"))
 
 
 def monitor_reply(standing: "MonitoringStatus") -> Reply:
     lines = [f"Status: {standing.status}"]
     lines += [f"Alarm {alarm['alarm_id']}: {alarm['message']}" for alarm in standing.alarms]
-    lines += [*standing.reasons, f"Report: {standing.report}"]
+    lines += [*standing.reasons, *standing.notes, f"Report: {standing.report}"]
     return Reply("\n".join(lines), vars(standing))
 
 
@@ -39,8 +42,12 @@ def list_alarms(folder: Path) -> Reply:
     from stopewatch.actions.views.alarms import alarm_list
 
     rows = alarm_list(open_site(folder)).summaries
-    lines = [f"Alarm {r['alarm_id']} ({r['answer'] or 'open'}): {r['message']}" for r in rows]
+    lines = [f"Alarm {r['alarm_id']} ({_state(r)}): {r['message']}" for r in rows]
     return Reply("\n".join(lines) or "No alarm has been raised.", {"alarms": rows})
+
+
+def _state(alarm: dict[str, Any]) -> str:
+    return str(alarm["answer"] or ("open" if alarm["kind"] == "strength_loss" else "a gain"))
 
 
 @command()

@@ -30,6 +30,7 @@ def ingest(
     """Validate and store lab files: results, or analyses of materials. Answers are kept."""
     from stopewatch import sheets
     from stopewatch.actions.ingest import intake
+    from stopewatch.actions.monitor.monitoring_status import News
     from stopewatch.actions.setup.matching import keep_answers
     from stopewatch.reports.validation import needs_qa, summary
 
@@ -53,16 +54,19 @@ def ingest(
         )
         for one, content in zip(matched, contents, strict=True)
     ]
+    before = News.of(site)
     taken = asdict(run_flow(site, "ingest", file_ids))
+    news = News.of(site).since(before)
+    rung = [f"Alarm {alarm['alarm_id']}: {alarm['message']}" for alarm in news.alarms]
     if refused := taken.pop("refused"):
         others = " The other files were stored." if len(refused) < len(paths) else ""
-        raise StopewatchError(" ".join(refused.values()) + others)
+        raise StopewatchError("\n".join([" ".join(refused.values()) + others, *rung]))
     lines = [summary(taken), f"Report: {taken['report'] or 'it could not be drawn'}"]
     if needs_qa(taken):
         lines.append("See what waits for QA with `stopewatch held`.")
-    return Reply(
-        "\n".join(lines), taken | {"files": file_ids, "questions": [q.as_data() for q in questions]}
-    )
+    asked = [question.as_data() for question in questions]
+    data = taken | {"files": file_ids, "questions": asked, **asdict(news)}
+    return Reply("\n".join([*lines, *rung, *news.findings]), data)
 
 
 @command()

@@ -89,7 +89,7 @@ class Inputs:
 
 def as_dates(column: pd.Series) -> pd.Series:
     try:
-        return pd.to_datetime(column, format="ISO8601").dt.tz_localize(None)
+        return pd.to_datetime(column, format="ISO8601", cache=False).dt.tz_localize(None)
     except ValueError:
         raise StopewatchError(f"Column {column.name} must hold dates such as 2025-03-31.") from None
 

@@ -102,13 +102,10 @@ def check_drift(
     window, time = settings.monitoring.window_samples, samples["plant_time"]
     trained = samples["sample_key"].isin(champion.tests["sample_key"] if champion else [])
     is_old = trained & time.between(reference.span.since, time.max() - _NEWS_DAYS)
+    timed = samples[["plant_time", "sample_key"]].assign(is_old=is_old)
+    timed = timed.sort_values(["plant_time", "sample_key"])
     columns = [
-        _compared(
-            settings.field(name).title,
-            samples.assign(value=samples[name], is_old=is_old),
-            reference,
-            window,
-        )
+        _compared(settings.field(name).title, timed.assign(value=samples[name]), reference, window)
         for name in watched_columns(samples, settings)
     ]
     n_tested = sum(column.p_value is not None for column in columns)
@@ -125,9 +122,7 @@ def watched_columns(samples: pd.DataFrame, settings: Settings) -> list[str]:
     ]
 
 
-def _compared(title: str, samples: pd.DataFrame, reference: Reference, window: int) -> ColumnDrift:
-    rows = samples[["plant_time", "sample_key", "value", "is_old"]]
-    rows = rows.sort_values(["plant_time", "sample_key"])
+def _compared(title: str, rows: pd.DataFrame, reference: Reference, window: int) -> ColumnDrift:
     before, recent = reference.split(rows, window)
     known = rows.dropna(subset="value")
     readings = known[known["value"] != known["value"].shift()]

@@ -12,7 +12,7 @@ from stopewatch.domain.record.breaks import takes
 from stopewatch.domain.settings import Settings
 from stopewatch.modelling.calibration import LEVEL
 from stopewatch.modelling.level.points import fill_of, log_error
-from stopewatch.modelling.model import StrengthModel
+from stopewatch.modelling.model import UNTRIED_SD, StrengthModel
 from stopewatch.monitoring.alarms import Alarm, set_aside
 from stopewatch.monitoring.chart import FEWEST_POURS
 from stopewatch.monitoring.drift import SOUND_REFERENCE_SAMPLES, Drift, Reference
@@ -90,22 +90,15 @@ def range_check(values: pd.DataFrame, champion: StrengthModel, settings: Setting
             found.append(f"{title} {cells.iloc[-1]} is new")
         else:
             beyond = np.maximum(known.min() - cells, cells - known.max())
-            # One analysis stands for many samples, so their number says nothing.
-            is_analysed, far = column in ANALYSED, _FAR_SHARE * (known.max() - known.min())
-            is_far = beyond.max() > far * (1 + is_analysed)
-            if column == "age_days":
-                is_far = not any(
-                    takes(age, cells[beyond.idxmax()]) for age in (known.min(), known.max())
-                )
-            is_common = count >= min(FEWEST_RECENT, max(2, n_new / 2)) and beyond.max() > far / 2
-            if is_far or (is_common and not is_analysed and column != "age_days"):
+            if _is_far(
+                column, cells, known, is_common=count >= min(FEWEST_RECENT, max(2, n_new / 2))
+            ):
                 found.append(
                     f"{title} reaches {cells[beyond.idxmax()]:.4g}, outside the trained "
                     f"{known.min():.4g} to {known.max():.4g}"
                 )
     new = tests[is_new].drop_duplicates("sample_key")
-    new = new[~outside.loc[new.index].any(axis=1)]
-    if not found and len(new) >= 3 and champion.in_range(new).mean() <= 1 / 3:
+    if not found and len(new) >= 3 and champion.expected(new)["curve_sd"].median() > UNTRIED_SD:
         found.append("Most new samples combine their inputs unlike any trained on")
     if found:
         return WatchCheck(
@@ -114,6 +107,16 @@ def range_check(values: pd.DataFrame, champion: StrengthModel, settings: Setting
     return WatchCheck(
         name, "ok", "The latest samples are like those that the champion was trained on."
     )
+
+
+def _is_far(column: str, cells: pd.Series, known: pd.Series, *, is_common: bool) -> bool:
+    """Return whether values outside the trained range are further out than chance explains."""
+    low, high = known.min(), known.max()
+    if column == "age_days":
+        return not (takes(low, cells) | takes(high, cells)).all()
+    # Tailings wander, and one analysis stands for many samples. The drift test is their watch.
+    share = 1 if column in ANALYSED else _FAR_SHARE / (1 + is_common)
+    return bool(np.maximum(low - cells, cells - high).max() > share * (high - low))
 
 
 def coverage_check(scored: pd.DataFrame) -> WatchCheck:

@@ -36,6 +36,8 @@ SECTIONS = {
     "Review": [
         Link("Held rows", "/held"),
         Link("Alarms", "/alarms"),
+        Link("Level", "/level"),
+        Link("Compare", "/compare"),
         Link("Model", "/models"),
         Link("Set aside", "/set-aside"),
     ],

@@ -1,13 +1,18 @@
-"""What needs attention in the fill: alarms, pours at risk and watches."""
+"""What needs attention in the fill: alarms, pours at risk, watches and declared changes."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
+from stopewatch import warehouse
 from stopewatch.actions import advice
 from stopewatch.actions.attention.concern import Concern, counted
 from stopewatch.actions.monitor.monitoring_status import standing
 from stopewatch.domain.site import Site
+from stopewatch.system.clock import utc_now
+from stopewatch.warehouse import changes
 
 _POURS_NAMED = 5
+_CHANGE_SHOWN_FOR = timedelta(days=45)
 
 
 def concerns(site: Site) -> Iterator[Concern]:
@@ -28,3 +33,10 @@ def concerns(site: Site) -> Iterator[Concern]:
     if monitoring.status == "watch":
         title, detail = "Monitoring has seen something move", " ".join(monitoring.reasons)
         yield Concern("watch", title, detail, "/alarms", "See more", "monitor")
+    with warehouse.reading(site.database) as db:
+        declared = changes.in_force(db)
+    for row in declared:
+        start = max(row["since"], row["declared_at"].date())
+        if row["effect"] and utc_now().date() - start < _CHANGE_SHOWN_FOR:
+            title = f"The change from {row['since']} ({row['reason']}) has results"
+            yield Concern("watch", title, row["finding"], "/level", "See the level", "level")

@@ -51,6 +51,7 @@ def answer(
         subject = f"alarm {alarm_id}"
         audit.record(db, who=who, action=_ACTIONS[answer], subject=subject, reason=reason)
         alarms.add_answer(db, alarm_id, answer, who=who, reason=reason, message=row["message"])
+    monitoring.reassess(site)
 
 
 def alarm_chart(site: Site, alarm_id: int) -> str:

@@ -3,16 +3,17 @@
 from datetime import date, timedelta
 
 from stopewatch import warehouse
+from stopewatch.actions.monitor.monitoring import reassess
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import audit, changes
+from stopewatch.warehouse import Row, audit, changes
 
 _EARLIEST = date(1950, 1, 1)
 _MOST_NOTICE = timedelta(days=365)
 
 
-def declare(site: Site, since: date, *, who: str, reason: str) -> int:
-    """Free the level to step from that cast date, and return the change's number."""
+def declare(site: Site, since: date, *, who: str, reason: str) -> Row:
+    """Free the level to step from that cast date. Return the change, with what it has done."""
     if not _EARLIEST <= since <= site.today() + _MOST_NOTICE:
         raise StopewatchError(
             f"{since} cannot be the date of a change. Give the first cast date with the new "
@@ -27,7 +28,10 @@ def declare(site: Site, since: date, *, who: str, reason: str) -> int:
                 )
         subject = f"change from {since}"
         audit.record(db, who=who, action="declare change", subject=subject, reason=reason)
-        return changes.add(db, since, who=who, reason=reason)
+        change_id = changes.add(db, since, who=who, reason=reason)
+    reassess(site)
+    with warehouse.reading(site.database) as db:
+        return next(row for row in changes.in_force(db) if row["change_id"] == change_id)
 
 
 def withdraw(site: Site, change_id: int, *, who: str, reason: str) -> None:
@@ -41,3 +45,4 @@ def withdraw(site: Site, change_id: int, *, who: str, reason: str) -> None:
         subject = f"change from {since}"
         audit.record(db, who=who, action="withdraw change", subject=subject, reason=reason)
         changes.withdraw(db, change_id)
+    reassess(site)

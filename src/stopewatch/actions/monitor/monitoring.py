@@ -12,7 +12,7 @@ from stopewatch import warehouse
 from stopewatch.actions.monitor import notes
 from stopewatch.actions.monitor.level import ALARM, stored_alarms, timed_values
 from stopewatch.actions.monitor.monitoring_status import MonitoringStatus, silence, standing
-from stopewatch.actions.monitor.scoring import scored_record, scored_values
+from stopewatch.actions.monitor.scoring import score_new_results, scored_record, scored_values
 from stopewatch.actions.operate import report_files
 from stopewatch.actions.operate.runs import Run
 from stopewatch.actions.train import champion
@@ -116,6 +116,7 @@ def assess_drift(site: Site, chart: Charted) -> DriftTested:
 def reassess(site: Site) -> None:
     """Bring the status up to date with a decision of QA's, without waiting for the next round."""
     with sole_monitor(site), suppress(champion.DamagedModel):
+        score_new_results(site)
         assess_drift(site, _as_it_stands(site))
 
 

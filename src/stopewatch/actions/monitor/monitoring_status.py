@@ -6,7 +6,7 @@ from pathlib import Path
 from stopewatch import warehouse
 from stopewatch.domain.site import Site
 from stopewatch.system.clock import utc_now
-from stopewatch.warehouse import Db, Row, alarms, predictions, runs
+from stopewatch.warehouse import Db, Row, alarms, changes, predictions, runs
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,31 @@ def read_standing(site: Site, db: Db) -> MonitoringStatus:
     paths = [site.reports / row["path"] for row in runs.reports(db, "drift", limit=1)]
     report = next((path for path in paths if path.exists()), None)
     return MonitoringStatus(status, waiting, report, reasons, last["notes"] if last else [])
+
+
+@dataclass(frozen=True)
+class News:
+    """The open alarms and the findings on declared changes, or those that are new."""
+
+    alarms: list[Row]
+    findings: list[str]
+
+    @classmethod
+    def of(cls, site: Site) -> "News":
+        with warehouse.reading(site.database) as db:
+            measured = [row for row in changes.in_force(db) if row["effect"]]
+            return cls(alarms.open_alarms(db), [finding_of(row) for row in measured])
+
+    def since(self, before: "News") -> "News":
+        known = {alarm["alarm_id"] for alarm in before.alarms}
+        return News(
+            [alarm for alarm in self.alarms if alarm["alarm_id"] not in known],
+            [finding for finding in self.findings if finding not in before.findings],
+        )
+
+
+def finding_of(change: Row) -> str:
+    return f"The change from {change['since']} ({change['reason']}): {change['finding']}"
 
 
 def silence(db: Db, silent_days: float | None) -> str | None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from stopewatch import warehouse
 from stopewatch.actions.monitor.level import at_level
+from stopewatch.actions.monitor.monitoring_status import finding_of
 from stopewatch.domain.site import Site
 from stopewatch.monitoring.alarms import Alarm
 from stopewatch.monitoring.effects import FOLLOWED_DAYS, Effect
@@ -43,7 +44,8 @@ def follow_changes(site: Site, record: PlantRecord, alarms: Sequence[Alarm]) -> 
         if is_followed or row["finding"] is None:
             effect = chart.declared_effect(since) if chart else None
             finding = _store_finding(site, row, effect)
-            news += [f"The change from {row['since']} ({row['reason']}): {finding}"] * is_followed
+            if is_followed:
+                news.append(finding_of(row | {"finding": finding}))
     return news
 
 
