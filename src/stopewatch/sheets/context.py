@@ -52,7 +52,10 @@ class ReadingContext:
         return bool(self._problems) or any(q.blocks == "file" for q in self.questions)
 
     def note(self, table: Table, text: str) -> None:
-        self.notes.append(f"Sheet {table.grid.sheet!r}: {text}" if table.grid.sheet else text)
+        self.note_on(table.grid.sheet, text)
+
+    def note_on(self, sheet: str, text: str) -> None:
+        self.notes.append(f"Sheet {sheet!r}: {text}" if sheet else text)
 
     def use(self, column: SheetColumn, field: Field) -> None:
         self.columns[column.label] = field.name

@@ -14,7 +14,7 @@ from stopewatch.sheets.cells.contents import Look, label_of
 from stopewatch.sheets.cells.words import keys, listed, phrases, tokens
 from stopewatch.sheets.columns.abbreviations import confirm_abbreviations
 from stopewatch.sheets.columns.strengths import has_own_age, with_ages
-from stopewatch.sheets.columns.values import read_values
+from stopewatch.sheets.columns.values import read_values, with_times
 from stopewatch.sheets.context import LAYOUTS, ReadingContext, open_tables
 from stopewatch.sheets.files.grids import sheet_answer
 from stopewatch.sheets.headers.lexicon import Lexicon
@@ -77,7 +77,7 @@ def read_in_context(content: bytes, name: str, context: ReadingContext) -> Sheet
         frame, left = read_values(table, context)
         frames.append(frame)
         unused += left
-    values = pd.concat(frames, ignore_index=True)
+    values = with_times(pd.concat(frames, ignore_index=True), context)
     if values.empty:
         raise StopewatchError(f"{name} has headers but no results. Fill in at least one row.")
     refuse_repeated_sheets(name, values, settings.reading)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from stopewatch.domain.units import UNITS, Unit
 
@@ -18,6 +19,7 @@ def tokens(text: str) -> list[str]:
     return _TOKEN.findall(_ELISION.sub("", plain).replace("μ", "u").replace("n°", "no "))
 
 
+@lru_cache(maxsize=4096)
 def key(text: str) -> str:
     return "".join(tokens(text))
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.domain.questions import OpenQuestions, Question
-from stopewatch.domain.record.ages import true_ages
 from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.sheets.cells.contents import Array
 from stopewatch.sheets.cells.numbers import read_numbers
@@ -66,15 +65,6 @@ def read_breaks(
         arrays["source_sheet"] = np.full(len(mpa), table.grid.sheet, dtype=object)
         arrays |= {"source_row": table.rows, "source_column": source}
         yield as_frame(arrays, len(mpa))[has_row]
-
-
-def with_true_ages(frame: pd.DataFrame) -> pd.DataFrame:
-    """A row of the file has one cast date, though each of its test dates would give another."""
-    timed = true_ages(frame)
-    if "test_date" not in frame or "planned_age_days" not in frame or "cast_date" in frame:
-        return timed
-    cast = timed["cast_date"].groupby(frame["source_row"]).transform("first")
-    return true_ages(frame.assign(cast_date=cast, worked_out=timed["worked_out"]))
 
 
 def one_row_for_each_open_break(frame: pd.DataFrame) -> pd.DataFrame:

@@ -70,8 +70,8 @@ def ask_about_leftovers(
     for record in records if not is_first_file else ():
         if _is_new_input(record, context) and _varies_between_mixes(record.column, table):
             context.ask(_should_model_use(record.column))
-    if is_first_file:
-        _ask_about_ids(records, context)
+    if is_first_file and table is context.tables[0]:
+        _ask_about_ids(table, records, context)
 
 
 def _is_dose(record: Record) -> bool:
@@ -193,7 +193,7 @@ def _should_model_use(column: SheetColumn) -> Question:
     )
 
 
-def _ask_about_ids(records: list[Record], context: ReadingContext) -> None:
+def _ask_about_ids(table: Table, records: list[Record], context: ReadingContext) -> None:
     """Ids that number specimens would put one batch on both sides of a model's folds."""
     named = {record.field.name: record for record in records}
     ids = named.get("sample_id")
@@ -201,7 +201,7 @@ def _ask_about_ids(records: list[Record], context: ReadingContext) -> None:
     if not ids or not said(ids.column).rank or not mix or "cast_date" not in named:
         return
     batches = pd.DataFrame({name: named[name].values for name in (*mix, "cast_date")})
-    is_long = "age_days" in named and len(context.tables[0].having(STRENGTH)) == 1
+    is_long = "age_days" in named and len(table.having(STRENGTH)) == 1
     if is_long and pd.Index(ids.values).is_unique and batches.duplicated().mean() >= 0.5:
         label = ids.column.label
         choices = (

@@ -1,12 +1,12 @@
 """One table, long or wide, as one row per strength value."""
 
-import math
 
 import numpy as np
 import pandas as pd
 
 from stopewatch.domain.loads import SIZES
 from stopewatch.domain.questions import Choice, Question
+from stopewatch.domain.record.ages import true_ages
 from stopewatch.domain.vocabulary import FIELDS, RESERVED, Field
 from stopewatch.sheets.cells.breaks import says_too_soft
 from stopewatch.sheets.cells.contents import Array, label_of, text_of
@@ -16,7 +16,6 @@ from stopewatch.sheets.columns.ages import with_an_age
 from stopewatch.sheets.columns.breaks import (
     one_row_for_each_open_break,
     read_breaks,
-    with_true_ages,
 )
 from stopewatch.sheets.columns.leftovers import ask_about_leftovers
 from stopewatch.sheets.columns.quantities import settle
@@ -79,22 +78,35 @@ def read_values(table: Table, context: ReadingContext) -> tuple[pd.DataFrame, li
         and (age := _target_age(table, context))
     ):
         frame["target_age_days"] = np.where(frame["target_mpa"].notna(), age, np.nan)
-    frame, absent = with_site_mix(with_true_ages(frame), context)
+    frame, absent = with_site_mix(frame, context)
     has_mix = any(record.field.role == "mix" for record in records)
     # Breaks of samples that are already registered need only their ids.
     if absent and not is_own_export and (has_mix or "sample_id" not in frame):
         ask_for_absent(table, absent, context)
     ask_about_leftovers(table, unused, records, context)
     context.raise_if_stuck(table)
-    frame["age_days"] = frame.get("age_days", math.nan)
-    has_age = (frame["age_days"] > _FORMULA_AGE_DAYS) & (frame["age_days"] != 0)
-    is_undated = ~frame["state"].isin(["measured", "too_soft"]) & ~has_age
-    if is_undated.any():
-        rows = listed([str(row) for row in frame["source_row"][is_undated].unique()])
-        context.note(table, f"Not read, having neither a strength nor an age: row {rows}.")
-    return frame[~is_undated], [
-        c.label for c in unused if not c.heading.is_blank or c.label in extras
-    ]
+    return frame, [c.label for c in unused if not c.heading.is_blank or c.label in extras]
+
+
+def with_times(values: pd.DataFrame, context: ReadingContext) -> pd.DataFrame:
+    """Complete the ages and dates of all tables at once, and drop what has no age or strength."""
+    timed = true_ages(values)
+    lacks_cast = timed["worked_out"] == "cast_date"
+    if "planned_age_days" in values and lacks_cast.any():
+        # A row of the file has one cast date, though each of its test dates would give another.
+        place = [values["source_sheet"], values["source_row"]]
+        cast = timed["cast_date"].groupby(place).transform("first")
+        is_wide = values["planned_age_days"].notna()
+        cast = timed["cast_date"].mask(is_wide, cast)
+        timed = true_ages(values.assign(cast_date=cast, worked_out=timed["worked_out"]))
+    has_age = (timed["age_days"] > _FORMULA_AGE_DAYS) & (timed["age_days"] != 0)
+    is_undated = ~timed["state"].isin(["measured", "too_soft"]) & ~has_age
+    for sheet, rows in timed[is_undated].groupby("source_sheet", sort=False)["source_row"]:
+        numbers = listed([str(row) for row in rows.unique()])
+        context.note_on(
+            str(sheet), f"Not read, having neither a strength nor an age: row {numbers}."
+        )
+    return timed[~is_undated].reset_index(drop=True)
 
 
 def _ask_about_lookalikes(table: Table, context: ReadingContext) -> None:
