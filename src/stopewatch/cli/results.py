@@ -44,7 +44,7 @@ def ingest(
         settings = matched[-1].settings
     refuse_strays(*matched)
     questions = [question for one in matched for question in one.questions]
-    for line in listing(questions):
+    for line in [*(note for one in matched for note in one.notes), *listing(questions)]:
         click.echo(line, err=True)
     for one in matched:
         site = keep_answers(site, one, who=who, is_qa=True)

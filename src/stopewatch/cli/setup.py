@@ -120,6 +120,7 @@ def init(
         content = file_bytes(source)
         matched = matched_in_terminal(content, source.name, Settings(), answers)
         refuse_strays(matched)
+        matched.settled_sheet()
         answers = matched.answers
         sheet = new_site.init_from(folder, content, source.name, answers=answers, about=about).sheet
     else:

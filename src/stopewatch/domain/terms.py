@@ -8,7 +8,7 @@ COLUMN_TERMS = {
     "sample_id": "sample|set|sample name|sample ref|sample reference|muestra|echantillon|样品|"
     "样本|试样|组号|batch|gachee|amasada|批次",
     "specimen_id": "specimen|cylinder|cyl|cube|replicate|rep|probeta|testigo|cilindro|cubo|"
-    "eprouvette|cylindre|试件|试块",
+    "eprouvette|cylindre|试件|试块|立方体|圆柱体",
     "pour_id": "pour|vaciado|colada|coulee|浇筑|充填批次",
     "stope": "stope|stope name|tajeo|tajo|caseron|chantier|采场|采场名称|矿房",
     "binder_lot": "binder lot|cement lot|binder batch|cement batch|lote de cemento|lot de liant|"

@@ -13,6 +13,7 @@ from stopewatch.domain.settings import Settings
 from stopewatch.sheets.cells.contents import text_of
 from stopewatch.sheets.cells.words import listed
 from stopewatch.sheets.columns.abbreviations import confirm_abbreviations
+from stopewatch.sheets.columns.ages import age_in_titles, has_own_age, with_ages
 from stopewatch.sheets.columns.quantities import settle
 from stopewatch.sheets.columns.records import (
     as_frame,
@@ -21,7 +22,6 @@ from stopewatch.sheets.columns.records import (
     read_records,
     with_site_mix,
 )
-from stopewatch.sheets.columns.strengths import age_in_titles, has_own_age, with_ages
 from stopewatch.sheets.context import ReadingContext, open_tables
 from stopewatch.sheets.headers.lexicon import Lexicon
 from stopewatch.sheets.results import strength_columns

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -14,7 +15,7 @@ _SHEET, _ROW = "source_sheet", "source_row"
 
 
 def refuse_repeated_sheets(name: str, values: pd.DataFrame, reading: Reading) -> None:
-    """Compare whole rows of the file, on the columns that both sheets fill in."""
+    """Compare the sheets on the columns that both sheets fill in."""
     measured = values[values["state"] == "measured"]
     if measured[_SHEET].nunique() < 2:
         return
@@ -35,20 +36,27 @@ def refuse_repeated_sheets(name: str, values: pd.DataFrame, reading: Reading) ->
 
 
 def _repeating(values: pd.DataFrame, columns: list[str]) -> list[tuple[str, str]]:
-    """Return the pairs of sheets in which most rows of the shorter are also in the other."""
+    """Return the pairs of sheets that share most of their rows, or nearly all of their values."""
     hashes = pd.util.hash_pandas_object(values[columns], index=False)
     rows = hashes.groupby([values[_SHEET], values[_ROW]], sort=False).sum()
+    # A view may leave out an age, or lay the values out another way.
+    return _sharing(rows.index.get_level_values(0), rows, 0.5) + _sharing(
+        values[_SHEET], hashes, 0.5 if "sample_id" in columns else 0.9
+    )
+
+
+def _sharing(sheets: Iterable[str], hashes: Iterable[int], share: float) -> list[tuple[str, str]]:
     sheets_with: defaultdict[int, list[str]] = defaultdict(list)
     sizes: Counter[str] = Counter()
     shared: Counter[tuple[str, str]] = Counter()
-    for sheet, row in dict.fromkeys(zip(rows.index.get_level_values(0), rows, strict=True)):
-        shared.update((earlier, sheet) for earlier in sheets_with[row])
-        sheets_with[row].append(sheet)
+    for sheet, item in dict.fromkeys(zip(sheets, hashes, strict=True)):
+        shared.update((earlier, sheet) for earlier in sheets_with[item])
+        sheets_with[item].append(sheet)
         sizes[sheet] += 1
     return [
         (one, other)
         for (one, other), n in shared.items()
-        if n > max(1, min(sizes[one], sizes[other]) / 2) or n == sizes[one] == sizes[other]
+        if n > max(1, share * min(sizes[one], sizes[other])) or n == sizes[one] == sizes[other]
     ]
 
 

@@ -13,7 +13,7 @@ from stopewatch.domain.vocabulary import FIELDS, RESERVED, Field
 from stopewatch.sheets.cells.contents import Look, label_of
 from stopewatch.sheets.cells.words import keys, listed, phrases, tokens
 from stopewatch.sheets.columns.abbreviations import confirm_abbreviations
-from stopewatch.sheets.columns.strengths import has_own_age, with_ages
+from stopewatch.sheets.columns.ages import has_own_age, with_ages
 from stopewatch.sheets.columns.values import read_values, with_times
 from stopewatch.sheets.context import LAYOUTS, ReadingContext, open_tables
 from stopewatch.sheets.files.grids import sheet_answer

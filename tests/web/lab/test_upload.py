@@ -203,3 +203,10 @@ def test_a_mistyped_year_holds_its_row_and_not_the_file(new_site, year):
 def test_a_header_is_only_ever_text_on_the_page(new_site):
     page = upload(Browser(new_site()), WITH_FINES.replace("Fines", "<b>'F\"</b>"))
     assert "<b>'F" not in page.text and "What <b>'F\"</b> is taken for" in PageForm(page).named
+
+
+def test_a_file_can_be_said_to_be_another_labs(new_site):
+    lab = Browser(new_site())
+    file = {"file": ("lab.csv", as_bytes(WITH_FINES))}
+    page = lab.send_form("/lab/upload", files=file, who="Lee", origin="external")
+    assert set(store(lab, page)["origin"]) == {"external"}

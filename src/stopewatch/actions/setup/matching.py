@@ -1,34 +1,33 @@
 """Matching a file's columns: what the reader makes of it, and how the answers are kept."""
 
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
-from pydantic import ValidationError
 
 from stopewatch import sheets
 from stopewatch.actions.ingest import intake
-from stopewatch.actions.setup.declaring import columns_to_declare, usual_ages
+from stopewatch.actions.setup.answers import (
+    of_one_file,
+    on_trial,
+    with_answers_kept,
+    with_own_materials_numbered,
+)
 from stopewatch.actions.setup.site_changes import Key, change_settings
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.questions import Answers, OpenQuestions, Question
 from stopewatch.domain.settings import Settings
-from stopewatch.domain.settings.reading import Layout, Reading
+from stopewatch.domain.settings.reading import Reading
 from stopewatch.domain.site import Site
-from stopewatch.domain.vocabulary import FIELDS, OWN_MATERIALS
+from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.sheets.columns.leftovers import NO_DOSE
 from stopewatch.sheets.files.grids import ENCODINGS
-from stopewatch.sheets.headers.lexicon import INPUT, OWN_INPUT, UNUSED, header_key
+from stopewatch.sheets.headers.lexicon import INPUT, UNUSED, header_key
 from stopewatch.sheets.headers.targets import catalogue
 from stopewatch.warehouse.files import Channel
 
 FIRST_ROWS = 12
-# These are kept for the headers that they were given for, not for every file.
-_OF_ONE_FILE = ("header_row", "age_days")
 _MAY_BE_INPUTS = ("mix", "material", "condition", "fresh", "other")
-_OWN_MATERIAL = re.compile(r"own_(?:binder|filler)(?!_\d(?!\w))(?!_\d_)")
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class Matching:
     @property
     def reading(self) -> Reading:
         """The site's reading settings under the answers."""
-        return _on_trial(self.before, self.answers).reading.model_copy(update=self.own_answers)
+        return on_trial(self.before, self.answers).reading.model_copy(update=self.own_answers)
 
     @property
     def catalogue(self) -> dict[str, dict[str, str]]:
@@ -143,7 +142,11 @@ class Matching:
         """What is to be stored with this file, whatever is answered about later ones."""
         layouts = self.survey.sheet.layouts if self.survey.sheet else ()
         ages = {layout.age_days for layout in layouts} - {None}
-        own = {name: value for name, value in self.answers.given.items() if name in _OF_ONE_FILE}
+        own = {
+            name: value
+            for name, value in self.answers.given.items()
+            if name in of_one_file(self.before)
+        }
         return own | ({"age_days": ages.pop()} if len(ages) == 1 else {})
 
     @property
@@ -159,14 +162,19 @@ class Matching:
 def match(content: bytes, name: str, settings: Settings, answers: Answers) -> Matching:
     """Read a file with these answers. What is wrong with the file or the answers is not raised."""
     try:
-        answers = _with_own_materials_numbered(answers, settings)
-        survey = sheets.survey(content, name, _on_trial(settings, answers))
+        answers = with_own_materials_numbered(answers, settings)
+        survey = sheets.survey(content, name, on_trial(settings, answers))
         if survey.sheet is None:
             return Matching(name, answers, survey, settings, settings)
         strays = _strays(answers, survey.sheet)
         answers = answers.without(strays)
         return Matching(
-            name, answers, survey, settings, _keeping(settings, answers, survey.sheet), strays
+            name,
+            answers,
+            survey,
+            settings,
+            with_answers_kept(settings, answers, survey.sheet),
+            strays,
         )
     except StopewatchError as error:
         # The columns are shown without the answer at fault, so that it can be put right.
@@ -186,13 +194,14 @@ def store_matched(
     is_qa: bool,
     channel: Channel,
     key: str,
+    origin: str | None = None,
 ) -> int:
     """Keep the answers, and store the file as pending."""
     matched.settled_sheet()
     site = keep_answers(site, matched, who=who, is_qa=is_qa)
     own = matched.own_answers
     return intake.receive(
-        site, content, matched.name, who=who, channel=channel, key=key, answers=own
+        site, content, matched.name, who=who, channel=channel, key=key, origin=origin, answers=own
     )
 
 
@@ -221,77 +230,6 @@ def keep_answers(site: Site, matched: Matching, *, who: str, is_qa: bool) -> Sit
     return change_settings(site, changes, who=who, reason=f"Answered about {matched.name}.")
 
 
-def changed(settings: Settings, **sections: Mapping[str, Any]) -> Settings:
-    given = settings.model_dump(exclude_unset=True)
-    try:
-        return Settings.model_validate(
-            given | {name: given.get(name, {}) | dict(new) for name, new in sections.items()}
-        )
-    except ValidationError as error:
-        problem = error.errors()[0]
-        message = problem["msg"].removeprefix("Value error, ")
-        raise StopewatchError(f"The {problem['loc'][-1]} cannot be used: {message}.") from None
-
-
-def _on_trial(settings: Settings, answers: Answers) -> Settings:
-    # Not validated, since `input` stands for a column that cannot be declared until it is read.
-    old = settings.reading
-    update = {name: getattr(answers, name) for name in answers.given if name != "inputs"} | {
-        "headers": _remapped(old.headers, answers.headers),
-        "use_sheets": old.use_sheets | answers.use_sheets,
-    }
-    return settings.model_copy(update={"reading": old.model_copy(update=update)})
-
-
-def _remapped(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
-    """A new answer replaces the old one, however that spelled the header."""
-    answered = set(map(header_key, new))
-    return {header: to for header, to in old.items() if header_key(header) not in answered} | {
-        **new
-    }
-
-
-def _keeping(settings: Settings, answers: Answers, sheet: sheets.Sheet) -> Settings:
-    trial = _on_trial(settings, answers).reading
-    names = {header_key(header): name for header, name in sheet.columns.items()}
-    headers, inputs = dict(trial.headers), dict(answers.inputs)
-    for header in (
-        header for header, target in answers.headers.items() if target in (INPUT, OWN_INPUT)
-    ):
-        if header_key(header) not in names:
-            raise StopewatchError(f"Column {header!r} cannot be a model input. Say what it is.")
-        inputs.setdefault(header, True)
-        headers[header] = names[header_key(header)]
-        if headers[header] in FIELDS:
-            # It was recognised, and its header may give another unit than its name.
-            del headers[header]
-    by_name = {names[key]: use for h, use in inputs.items() if (key := header_key(h)) in names}
-    reading = {n: getattr(trial, n) for n in answers.given if n not in (*_OF_ONE_FILE, "inputs")}
-    reading["headers"] = headers
-    if sheet.layouts:
-        reading["layouts"] = _layouts(settings.reading.layouts, sheet.layouts)
-    if sheet.is_of_analyses:
-        return changed(settings, reading=reading)
-    if not settings.columns and sheet.date_order:
-        reading.setdefault("date_order", sheet.date_order)
-    return changed(
-        settings,
-        columns=columns_to_declare(sheet, settings, by_name),
-        reading=reading,
-        site={} if settings.columns else usual_ages(sheet.values),
-    )
-
-
-def _layouts(old: tuple[Layout, ...], new: tuple[Layout, ...]) -> tuple[Layout, ...]:
-    """Once files with the same headers have had two ages, each one's age is asked."""
-    layouts = {layout.headers: layout for layout in old}
-    for layout in new:
-        earlier = layouts.setdefault(layout.headers, layout)
-        if layout.age_days and earlier.age_days != layout.age_days:
-            layouts[layout.headers] = Layout(headers=layout.headers)
-    return tuple(layouts.values())
-
-
 def _strays(answers: Answers, sheet: sheets.Sheet) -> tuple[str, ...]:
     # A header of two rows, such as UCS over 7d, may be named by either.
     return tuple(
@@ -302,25 +240,3 @@ def _strays(answers: Answers, sheet: sheets.Sheet) -> tuple[str, ...]:
             for label in sheet.headers
         )
     )
-
-
-def _with_own_materials_numbered(answers: Answers, settings: Settings) -> Answers:
-    """Give each header that is said to be `own_binder` the site's next free such material."""
-    headers = dict(answers.headers)
-    for header, target in answers.headers.items():
-        if kind := _OWN_MATERIAL.match(target):
-            earlier = settings.reading.headers.get(header, "")
-            taken = [*settings.fields, *settings.reading.headers.values(), *headers.values()]
-            free = [
-                material
-                for material in OWN_MATERIALS
-                if material.startswith(kind[0])
-                if earlier.startswith(material) or not any(n.startswith(material) for n in taken)
-            ]
-            if not free:
-                raise StopewatchError(
-                    f"The site has no room for another such material. Take {header!r} as one that "
-                    "it has, to which it is then added, or as another property of the mix."
-                )
-            headers[header] = free[0] + target[kind.end() :]
-    return answers | Answers(headers=headers)

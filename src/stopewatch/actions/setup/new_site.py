@@ -8,7 +8,8 @@ import pandas as pd
 import tzlocal
 
 from stopewatch import sheets
-from stopewatch.actions.setup.matching import Matching, changed, match
+from stopewatch.actions.setup.answers import changed
+from stopewatch.actions.setup.matching import Matching, match
 from stopewatch.actions.setup.site_file import site_toml
 from stopewatch.actions.setup.site_templates import STARTERS
 from stopewatch.domain.errors import StopewatchError

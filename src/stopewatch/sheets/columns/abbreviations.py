@@ -25,12 +25,18 @@ _LIKELY = {"water_binder_ratio": (0.15, 40), RATIO: (0.005, 1.5), "solids_pct": 
 
 def confirm_abbreviations(table: Table, settings: Settings) -> Table:
     """Leave a short header open unless its values and the columns around it bear it out."""
-    columns = [
-        replace(column, meaning=None, suspected=column.meaning)
+    unconfirmed = [
+        column
+        for column in table.columns
         if _is_short(column)
         and not (_values_fit(column) and _is_borne_out(column, table, settings))
-        else column
-        for column in table.columns
+    ]
+    plain = {column.quantity for column in table.columns if column not in unconfirmed}
+    columns = [
+        replace(c, meaning=None, suspected=None if c.quantity in plain else c.meaning)
+        if c in unconfirmed
+        else c
+        for c in table.columns
     ]
     return replace(table, columns=columns)
 
@@ -93,6 +99,13 @@ def _is_borne_out(column: SheetColumn, table: Table, settings: Settings) -> bool
             and other.cells.share(Look.NUMBER) > 0.5
             and likeness_to_ages(other) >= likeness_to_ages(column)
             for other in others
+        )
+    if quantity == STRENGTH and not said(column).unit:
+        # `FC` may be fines, where an unknown column is more like a measurement.
+        unknown = (o for o in others if not o.meaning and o.cells.share(Look.NUMBER) > 0.5)
+        return (
+            all(len(o.cells.distinct) <= len(column.cells.distinct) for o in unknown)
+            or "ucs_mpa" in settings.fields
         )
     if any(name == quantity or name.startswith(f"{quantity}_") for name in settings.fields):
         return True

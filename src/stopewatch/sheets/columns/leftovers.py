@@ -8,13 +8,14 @@ import pandas as pd
 
 from stopewatch.domain.mix import PROPORTIONS
 from stopewatch.domain.questions import Choice, Question
-from stopewatch.domain.vocabulary import AMOUNTS, BINDERS, MATERIALS, OWN_MATERIALS, SHARES
+from stopewatch.domain.vocabulary import AMOUNTS, BINDERS, MATERIALS, SHARES
 from stopewatch.sheets.cells.contents import Look, label_of
 from stopewatch.sheets.cells.numbers import rough_numbers
-from stopewatch.sheets.cells.words import key, phrases
-from stopewatch.sheets.columns.ages import age_of_column
+from stopewatch.sheets.cells.words import phrases
+from stopewatch.sheets.columns.ages import age_of_column, like_strength
 from stopewatch.sheets.columns.quantities import dose_choices, dose_question
 from stopewatch.sheets.columns.records import Record, which_date
+from stopewatch.sheets.columns.strengths import is_it_a_specimen
 from stopewatch.sheets.context import ReadingContext
 from stopewatch.sheets.headers.lexicon import INPUT, OWN
 from stopewatch.sheets.headers.meaning import (
@@ -27,6 +28,7 @@ from stopewatch.sheets.headers.meaning import (
     abbreviation,
     details,
     is_another_measure,
+    is_another_test,
 )
 from stopewatch.sheets.headers.targets import (
     OWN_BINDER,
@@ -36,7 +38,6 @@ from stopewatch.sheets.headers.targets import (
     not_used,
     stem_of,
     target,
-    unit_choices,
 )
 from stopewatch.sheets.tables.table import SheetColumn, Table, said
 
@@ -58,8 +59,11 @@ def ask_about_leftovers(
     for column in unused:
         if column.label in asked or column.heading.is_blank or not _is_open(column):
             continue
-        if _is_beside_its_like(column, table):
-            context.ask(age_of_column(column))
+        if like_strength(column, table):
+            context.ask(age_of_column(column, table))
+        elif _may_be_a_break(column):
+            text = f"Column {column.shown} has an age and a unit of stress. Are these strengths?"
+            context.ask(replace(is_it_a_specimen(column, text), blocks=""))
         elif column.suspected or _varies_between_mixes(column, table):
             context.ask(_what_is(column, lacks_dose))
         elif _holds_ratios(column):
@@ -83,7 +87,8 @@ def _is_dose(record: Record) -> bool:
 def _is_open(column: SheetColumn) -> bool:
     meaning = column.meaning
     if meaning is None:
-        return not phrases(column.label) & (MEANS | SPREADS)
+        # Another test's result is known no sooner than the strength, so it is no input.
+        return not phrases(column.label) & (MEANS | SPREADS) and not is_another_test(column.label)
     lost_to_a_rival = meaning.quantity == STRENGTH and bool(abbreviation(column.label))
     is_second_dose = meaning.quantity == SOME_RATIO or (
         meaning.quantity == BINDER and bool(meaning.unit and meaning.unit.dimension == "share")
@@ -91,16 +96,11 @@ def _is_open(column: SheetColumn) -> bool:
     return (lost_to_a_rival or is_second_dose) and not (meaning.is_mapped or meaning.statistic)
 
 
-def _is_beside_its_like(column: SheetColumn, table: Table) -> bool:
-    """A header that differs from a strength's only in its number is no property of the mix."""
-
-    def words(label: str) -> str:
-        return re.sub(r"\d+", "#", key(label))
-
-    return len(words(column.label)) > 4 and any(
-        said(other).is_mapped and words(other.label) == words(column.label)
-        for other in table.having(STRENGTH)
-    )
+def _may_be_a_break(column: SheetColumn) -> bool:
+    said = details(column.label)
+    is_stress = said.unit is not None and said.unit.dimension == "stress"
+    is_like_one = is_stress and said.age_days is not None and not is_another_measure(column.label)
+    return is_like_one and column.cells.share(Look.NUMBER) > 0.5
 
 
 def _holds_ratios(column: SheetColumn) -> bool:
@@ -114,7 +114,7 @@ def _varies_between_mixes(column: SheetColumn, table: Table) -> bool:
         return False
     figures = pd.Series(rough_numbers(column.cells))
     known = figures.dropna().to_numpy()
-    is_row_number = len(known) > 2 and bool((np.diff(known) == 1).all()) and known[0] <= 1
+    is_row_number = column is table.columns[0] and len(known) > 1 and (np.diff(known) == 1).all()
     if figures.nunique(dropna=False) < 2 or is_row_number:
         return False
     for ids in table.having("sample_id")[:1]:
@@ -131,18 +131,19 @@ def _what_is(column: SheetColumn, lacks_dose: bool) -> Question:
         and np.nanmax(rough_numbers(column.cells), initial=0) <= _RICHEST_PCT
     )
     doses = dose_choices(label) if lacks_dose and could_be_a_dose else []
-    if dimension == "share" and len(initial := abbreviation(label)) == 1:
-        doses += [
-            Choice.column(f"{label_of_quantity(material)}, in %", label, name)
-            for name, material in SHARES.items()
-            if material in BINDERS
-            and material.startswith(initial)
-            and material not in OWN_MATERIALS
-        ]
+    is_amount = dimension in _AMOUNT_DIMENSIONS or not (unit or doses)
     amounts = [
-        Choice.column(f"The amount of a {kind}", label, target(stem, unit))
+        Choice.column(
+            f"The amount of {label_of_quantity(material).lower()}", label, target(material, unit)
+        )
+        for material in MATERIALS
+        if abbreviation(label) == "".join(word[0] for word in material.split("_"))
+        if is_amount or (dimension == "share" and material in SHARES.values())
+    ]
+    amounts += [
+        Choice.column(f"The amount of another {kind}", label, target(stem, unit))
         for kind, stem in (("binder", OWN_BINDER), ("filler", OWN_FILLER))
-        if dimension in _AMOUNT_DIMENSIONS or (not unit and not lacks_dose)
+        if is_amount
     ]
     # In a unit of strength, it may be a result, which as an input would give the answer away.
     is_stress = dimension == "stress" and not is_another_measure(label)
@@ -151,13 +152,10 @@ def _what_is(column: SheetColumn, lacks_dose: bool) -> Question:
     choices = [*likely, as_input(label), *([] if unit else doses + amounts)]
     if suspected := column.suspected:
         words = label_of_quantity(suspected.quantity)
-        if suspected.quantity in MATERIALS and not suspected.unit:
-            choices += unit_choices(label, suspected.quantity, f"{words}, in")
-        else:
-            choices.append(Choice.column(words, label, target(stem_of(suspected), suspected.unit)))
-        text = (
-            f"Column {column.shown} might be {words.lower()}, but the file does not bear that out."
-        )
+        itself = Choice.column(words, label, target(stem_of(suspected), suspected.unit))
+        choices += [itself] * all(choice.answers != itself.answers for choice in choices)
+        words = words.lower() if words[1:].islower() else words
+        text = f"Column {column.shown} might be {words}, but the file does not bear that out."
     else:
         text = f"Column {column.shown} varies between mixes, but the model would not use it."
     # With age as its only input, a model is no use.

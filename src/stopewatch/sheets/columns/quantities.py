@@ -22,6 +22,7 @@ from stopewatch.sheets.cells.contents import Array, Look, text_of
 from stopewatch.sheets.cells.numbers import rough_numbers, unit_in_cells
 from stopewatch.sheets.cells.ratios import parts_choices
 from stopewatch.sheets.cells.words import listed
+from stopewatch.sheets.columns.rivals import likeliest_units
 from stopewatch.sheets.context import ReadingContext
 from stopewatch.sheets.headers.lexicon import IGNORE, INPUT, OWN, UNUSED, own_name
 from stopewatch.sheets.headers.meaning import (
@@ -248,19 +249,11 @@ def unit_question(columns: list[SheetColumn]) -> Question:
     return Question(
         f"No unit is given for {labels if columns[1:] else first.shown}. {which}",
         (
-            *_likeliest_first(first, unit_choices(first.label, first.quantity)),
+            *likeliest_units(first),
             not_used(first.label),
         ),
         header=first.label,
     )
-
-
-def _likeliest_first(column: SheetColumn, choices: list[Choice]) -> list[Choice]:
-    """Put a quantity's own unit last where the figures are impossible in it."""
-    field, figures = FIELDS.get(column.quantity), rough_numbers(column.cells)
-    if field and (figures[figures > 0] > (field.high or np.inf)).any():
-        return choices[1:] + choices[:1]
-    return choices[::-1] if field and field.unit == "%" else choices
 
 
 def are_same(one: Array, other: Array, share: float = 1.0, within: float = 0.02) -> bool:

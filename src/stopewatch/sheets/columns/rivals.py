@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from stopewatch.domain.questions import Answers, Choice, Question
+from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.sheets.cells.numbers import rough_numbers
 from stopewatch.sheets.cells.words import listed
 from stopewatch.sheets.headers.lexicon import UNUSED
 from stopewatch.sheets.headers.meaning import STRENGTH, abbreviation
-from stopewatch.sheets.headers.targets import stem_of, target, unit_choices
+from stopewatch.sheets.headers.targets import CUBES, CYLINDERS, stem_of, target, unit_choices
 from stopewatch.sheets.tables.table import SheetColumn, said
 
 
@@ -42,10 +44,30 @@ def all_of(columns: Sequence[SheetColumn], label: str) -> Choice:
     return Choice(label, Answers(headers=headers))
 
 
+def cubes_and_cylinders(one: SheetColumn, other: SheetColumn) -> list[Choice]:
+    """Of one mix, cubes are the stronger."""
+    if not said(one).unit or said(one).unit != said(other).unit:
+        return []
+    cylinders, cubes = sorted((one, other), key=lambda c: pd.Series(rough_numbers(c.cells)).mean())
+    headers = {
+        c.label: target(stem, said(c).unit) for c, stem in ((cubes, CUBES), (cylinders, CYLINDERS))
+    }
+    label = f"Both: {cubes.label!r} of cubes and {cylinders.label!r} of cylinders"
+    return [Choice(label, Answers(headers=headers))]
+
+
+def likeliest_units(column: SheetColumn, words: str = "In") -> list[Choice]:
+    """Put a quantity's own unit last where the figures are impossible in it."""
+    choices, field = unit_choices(column.label, column.quantity, words), FIELDS.get(column.quantity)
+    is_too_large = field and (rough_numbers(column.cells) > (field.high or np.inf)).any()
+    # A percentage is asked about only where its figures look like fractions.
+    return choices[1:] + choices[:1] if is_too_large or (field and field.unit == "%") else choices
+
+
 def _as_itself(column: SheetColumn) -> list[Choice]:
     meaning = said(column)
     if meaning.quantity == STRENGTH and not meaning.unit:
-        return unit_choices(column.label, STRENGTH, f"{column.shown}, in")
+        return likeliest_units(column, f"{column.shown}, in")
     return [all_of([column], column.shown)]
 
 

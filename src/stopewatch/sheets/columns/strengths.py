@@ -1,6 +1,5 @@
 """Which columns of a table are specimens, at which age and in which unit; and which are means."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -12,19 +11,18 @@ from stopewatch.domain.units import UNITS, Unit
 from stopewatch.sheets.cells.contents import Array, Look, text_of
 from stopewatch.sheets.cells.numbers import rough_numbers, unit_in_cells
 from stopewatch.sheets.cells.words import UNIT_KEYS, key, keys, phrases
+from stopewatch.sheets.columns.ages import STATES_A_TARGET, has_own_age, is_faint
 from stopewatch.sheets.columns.quantities import are_same, unit_question, with_unit
-from stopewatch.sheets.columns.rivals import all_of, which_of
+from stopewatch.sheets.columns.rivals import all_of, cubes_and_cylinders, which_of
 from stopewatch.sheets.context import ReadingContext
 from stopewatch.sheets.headers.lexicon import IGNORE, UNUSED
-from stopewatch.sheets.headers.meaning import LOAD, STRENGTH, Meaning, details, is_another_measure
+from stopewatch.sheets.headers.meaning import LOAD, STRENGTH, details, is_another_measure
 from stopewatch.sheets.headers.targets import not_used, target, unit_choices
 from stopewatch.sheets.tables.table import SheetColumn, Table, said
 
 # Real sheets have a few means that were mistyped.
 _MOSTLY = 0.7
 _UNIT_HEADERS = keys("unit|units|uom|unidad|unite|单位")
-_STATES_A_TARGET = re.compile(r"\d ?(?i:[mk]pa|psi|n/mm)")
-_GRADING_LIKE = re.compile(r"d(10|20|25|30|50|60|75|80|90)")
 
 
 @dataclass(frozen=True)
@@ -36,68 +34,6 @@ class Test:
     mean: SheetColumn | None = None
     # Given only where cubes and cylinders must be kept apart.
     shape: str = ""
-
-
-def has_own_age(table: Table) -> bool:
-    dates = {column.quantity for column in table.having("cast_date", "test_date", "date")}
-    return bool(table.having("age_days", "planned_age_days")) or len(dates) >= 2
-
-
-def with_ages(table: Table) -> Table:
-    """Settle what the rest of the header row says about `UCS 28`, `D90` and a bare `Mean`."""
-    has_day_headers = any(
-        re.fullmatch(r"d\d+", key(c.label)) and not _GRADING_LIKE.fullmatch(key(c.label))
-        for c in table.having(STRENGTH)
-    )
-    bare = [c for c in table.having(STRENGTH, LOAD) if said(c).age_days is None]
-    numbers = {said(column).number or 0 for column in bare} - {0}
-    is_counting = numbers <= set(range(1, len(numbers) + 2))
-    are_ages = not is_counting and (max(numbers) >= 7 or not has_own_age(table))
-    named_ages = {said(c).age_days for c in table.having(STRENGTH, LOAD) if not _is_faint(c)} - {
-        None
-    }
-    columns: list[SheetColumn] = []
-    for column in table.columns:
-        meaning = column.meaning
-        if (
-            meaning
-            and meaning.is_implied
-            and meaning.rank
-            and is_counting
-            and meaning.age_days in numbers
-        ):
-            # `Age 2` beside `UCS 2` is that specimen's age.
-            column = replace(column, meaning=Meaning("age_days", number=meaning.age_days))
-        elif meaning and _is_faint(column) and meaning.rank and meaning.age_days in named_ages:
-            # `Age` beside `UCS`, both under `28 days`, is that break's true age.
-            column = replace(column, meaning=Meaning("age_days", age_days=meaning.age_days))
-        elif (
-            meaning
-            and not (meaning.unit or meaning.is_mapped)
-            and _GRADING_LIKE.fullmatch(key(column.label))
-        ):
-            if has_day_headers:
-                age = float(key(column.label)[1:])
-                column = replace(column, meaning=Meaning(STRENGTH, age_days=age, is_implied=True))
-            elif column.quantity == STRENGTH:
-                column = replace(column, meaning=None)
-        elif meaning and column.quantity in (STRENGTH, LOAD) and meaning.age_days is None:
-            left = columns[-1] if columns and columns[-1].quantity == column.quantity else None
-            if are_ages and meaning.number is not None:
-                column = column.amended(age_days=meaning.number, number=None)
-            elif left and (meaning.statistic or column.heading.is_blank):
-                column = column.amended(age_days=said(left).age_days)
-            elif meaning.statistic and meaning.is_implied and not meaning.unit:
-                column = replace(column, meaning=None)
-        columns.append(column)
-    return replace(table, columns=columns)
-
-
-def age_in_titles(table: Table) -> float | None:
-    """A sheet or a block per age, such as `28 days`, needs no age column."""
-    titles = [title for title in table.titles if not _STATES_A_TARGET.search(title)]
-    ages = {details(text).age_days for text in (table.grid.sheet, *titles)} - {None}
-    return ages.pop() if len(ages) == 1 else None
 
 
 def find_tests(table: Table, context: ReadingContext, *, can_use_loads: bool) -> list[Test]:
@@ -169,10 +105,6 @@ def _with_unit_column(
     return columns
 
 
-def _is_faint(column: SheetColumn) -> bool:
-    return said(column).is_implied and not said(column).unit
-
-
 def _one_layout(
     table: Table, columns: list[SheetColumn], context: ReadingContext
 ) -> list[SheetColumn]:
@@ -181,9 +113,9 @@ def _one_layout(
     plain = [column for column in columns if column not in aged]
     if not aged or not plain:
         return columns
-    if all(_is_faint(c) or said(c).statistic or said(c).is_loose for c in plain):
+    if all(is_faint(c) or said(c).statistic or said(c).is_loose for c in plain):
         return aged
-    if has_own_age(table) and all(map(_is_faint, aged)):
+    if has_own_age(table) and all(map(is_faint, aged)):
         return plain
     mapped = [side for side in (aged, plain) if any(said(c).is_mapped for c in side)]
     if len(mapped) == 1:
@@ -203,7 +135,7 @@ def _plainest(
     is_told = any(said(column).is_mapped for column in columns)
     loose = [c for c in columns if said(c).is_loose and not (is_told and said(c).is_implied)]
     firm = [column for column in columns if column not in loose]
-    if all(map(_is_faint, firm)):
+    if all(map(is_faint, firm)):
         for column in (column for column in loose if not said(column).is_implied):
             context.note(table, f"{column.label!r} was read as the strength.")
         return columns
@@ -218,7 +150,7 @@ def _plainest(
                 f"Column {column.label!r} has figures that no plainer strength column has, as in "
                 f"row {table.rows[has_only_it][0]}. Were they measured?"
             )
-            context.ask(_is_it_a_specimen(column, text))
+            context.ask(is_it_a_specimen(column, text))
         context.note(table, f"{column.label!r} was left unused beside plainer ones.")
     return firm
 
@@ -239,7 +171,7 @@ def _test(
         summary = (plain or means)[0]
         is_first_of_them = plain and (1 not in numbers or numbered[0].label == f"{summary.label}.1")
         is_their_mean = _is_mean(summary, numbered)
-        if all(map(_is_faint, numbered)) and not is_their_mean:
+        if all(map(is_faint, numbered)) and not is_their_mean:
             # `Cube 1` to `Cube 3` may as well be masses or loads.
             numbered = []
         elif is_first_of_them:
@@ -299,8 +231,11 @@ def _ends_in_its_mean(columns: list[SheetColumn]) -> bool:
 def _without_repeats(columns: list[SheetColumn], context: ReadingContext) -> list[SheetColumn]:
     """Columns for one specimen are replicates if they share a header, else one result twice."""
     mapped = [column for column in columns if said(column).is_mapped]
-    named = [column for column in columns if not _is_faint(column)]
+    named = [column for column in columns if not is_faint(column)]
     blanks = [column for column in mapped if column.heading.is_blank]
+    for column in named if mapped and blanks != mapped else ():
+        if column not in mapped:
+            context.notes.append(f"{column.label!r} was left unused beside {mapped[0].label!r}.")
     columns = columns if blanks == mapped and blanks else mapped or named or columns
     first = [c for c in columns if key(c.label) == key(columns[0].label) or c in blanks]
     others = [column for column in columns if column not in first]
@@ -318,6 +253,7 @@ def _without_repeats(columns: list[SheetColumn], context: ReadingContext) -> lis
             both = [all_of(pair, "Both, each of its own specimen")] * (
                 said(other).unit == said(first[0]).unit
             )
+            both += cubes_and_cylinders(*pair)
             context.ask(which_of([[column] for column in pair], "the strength", *both))
             # Its unit is part of that answer.
             return [column.amended(unit=said(column).unit or UNITS["MPa"]) for column in first]
@@ -337,11 +273,11 @@ def _ask_about_headless(table: Table, context: ReadingContext) -> None:
                     f"There are figures but no header in {column.label}, beside {left.label!r}. "
                     "Are they strengths too?"
                 )
-                context.ask(_is_it_a_specimen(column, text))
+                context.ask(is_it_a_specimen(column, text))
 
 
-def _is_it_a_specimen(column: SheetColumn, text: str) -> Question:
-    label, unit = column.label, column.meaning and column.meaning.unit
+def is_it_a_specimen(column: SheetColumn, text: str) -> Question:
+    label, unit = column.label, (column.meaning or details(column.label)).unit
     if unit:
         choices = [Choice.column("Yes, measured strengths", label, target("ucs", unit))]
     else:
@@ -376,7 +312,7 @@ def _unit_in_titles(table: Table) -> Unit | None:
     units = {
         UNIT_KEYS[phrase]
         for title in table.titles
-        if not is_another_measure(title) and not _STATES_A_TARGET.search(title)
+        if not is_another_measure(title) and not STATES_A_TARGET.search(title)
         for phrase in phrases(title) & UNIT_KEYS.keys()
         if UNIT_KEYS[phrase].dimension == "stress" and UNIT_KEYS[phrase].symbol != "Pa"
     }

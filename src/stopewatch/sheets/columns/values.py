@@ -1,6 +1,5 @@
 """One table, long or wide, as one row per strength value."""
 
-
 import numpy as np
 import pandas as pd
 

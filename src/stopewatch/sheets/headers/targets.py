@@ -17,15 +17,20 @@ from stopewatch.sheets.headers.meaning import (
 )
 
 MEAN, OWN_BINDER, OWN_FILLER = "ucs_mean", "own_binder", "own_filler"
+CUBES, CYLINDERS = "cube_ucs", "cylinder_ucs"
 OF_SOLIDS, OF_TAILINGS = "binder_of_solids", "binder_of_tailings"
-WITH_AGES = ("ucs", MEAN, "peak_load", "test_date")
+WITH_AGES = ("ucs", CUBES, CYLINDERS, MEAN, "peak_load", "test_date")
 NOT_A_COLUMN = {
     UNUSED: "Stored as text, not used",
     IGNORE: "Left out, not stored",
     INPUT: "Another property of the mix, for the model",
 }
-_SPECIAL = {
+_STRENGTHS = {
+    CUBES: "Strength of cubes",
+    CYLINDERS: "Strength of cylinders",
     MEAN: "Mean strength of the specimens beside it",
+}
+_DOSES = {
     OF_SOLIDS: "Binder, as a share of all dry solids",
     OF_TAILINGS: "Binder, as a share of the tailings alone",
     "tailings_binder_ratio": "Tailings to binder ratio",
@@ -73,6 +78,8 @@ def stem_of(meaning: Meaning) -> str:
     quantity = meaning.quantity
     if quantity == STRENGTH and meaning.statistic:
         return MEAN if meaning.statistic == "mean" else ""
+    if quantity == STRENGTH and meaning.shape:
+        return f"{meaning.shape}_ucs"
     if quantity == "binder_pct" or (quantity == RATIO and meaning.unit):
         return OF_TAILINGS if quantity == RATIO else OF_SOLIDS
     if quantity == RATIO and meaning.is_inverted:
@@ -151,11 +158,11 @@ def catalogue(settings: Settings) -> dict[str, dict[str, str]]:
             continue
         group = groups.setdefault(_GROUPS.get(field.role, "Other"), {})
         if field.name == "binder_pct":
-            group |= {stem: _SPECIAL[stem] for stem in _SPECIAL if stem != MEAN}
+            group |= _DOSES
         elif material:
             group.setdefault(material, field.label.removesuffix(" share"))
         else:
             group[_stem(field) if field.name in FIELDS else field.name] = field.label
         if field.name == STRENGTH:
-            group[MEAN] = _SPECIAL[MEAN]
+            group |= _STRENGTHS
     return groups

@@ -11,6 +11,7 @@ from stopewatch.actions.operate import accounts
 from stopewatch.actions.setup.matching import match, store_matched
 from stopewatch.actions.views import entries
 from stopewatch.domain.questions import Answers
+from stopewatch.domain.record.states import Origin
 from stopewatch.domain.row import Row
 from stopewatch.web.api import schemas
 from stopewatch.web.api.routes import Caller
@@ -32,19 +33,26 @@ _Name = Annotated[str, Query(min_length=1, max_length=200, description="The file
 _Answers = Annotated[
     str, Query(description="The `answers` of the chosen choices, merged, as JSON.")
 ]
+_Origin = Annotated[Origin | None, Query(description="Whose samples, where no column says.")]
 _BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
 
 @router.post(
     "/files/check", max_body_size=sheets.MAX_BYTES, responses=errors(403, 413), openapi_extra=_BODY
 )
-def check_file(client: Caller, content: _Content, name: _Name, answers: _Answers = "") -> Row:
+def check_file(
+    client: Caller, content: _Content, name: _Name, answers: _Answers = "", origin: _Origin = None
+) -> Row:
     """How a lab's file would be read, and what is asked about it. Nothing is stored."""
     site = client.site
     with one_at_a_time:
         matched = match(content, name, site.settings, Answers.of(answers))
         sheet = matched.survey.sheet if matched.is_settled else None
-        read = intake.preview(matched.settings, content, name, site, sheet) if sheet else None
+        read = (
+            intake.preview(matched.settings, content, name, site, sheet, origin=origin)
+            if sheet
+            else None
+        )
     return {
         "ready": matched.is_settled,
         "problem": matched.problem or None,
@@ -74,11 +82,19 @@ def check_file(client: Caller, content: _Content, name: _Name, answers: _Answers
     openapi_extra=_BODY,
 )
 def post_file(
-    client: Caller, content: _Content, name: _Name, response: Response, answers: _Answers = ""
+    client: Caller,
+    content: _Content,
+    name: _Name,
+    response: Response,
+    answers: _Answers = "",
+    origin: _Origin = None,
 ) -> Row:
     """Store a lab's file and keep the answers. If more are needed, the error has `questions`."""
     site, given = client.site, Answers.of(answers)
-    key = "api-file:" + hashlib.sha256(f"{name!r}{given.given}".encode() + content).hexdigest()
+    key = (
+        "api-file:"
+        + hashlib.sha256(f"{name!r}{given.given}{origin}".encode() + content).hexdigest()
+    )
     earlier = entries.received_under(site, key)
     with one_at_a_time:
         file_id = earlier or store_matched(
@@ -89,6 +105,7 @@ def post_file(
             is_qa=accounts.allows(client.role, "qa"),
             channel="upload",
             key=key,
+            origin=origin,
         )
     client.server.wake()
     response.headers["Location"] = f"{router.prefix}/entries/{file_id}"

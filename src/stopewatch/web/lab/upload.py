@@ -15,6 +15,7 @@ from stopewatch.actions.ingest import intake
 from stopewatch.actions.setup.matching import FIRST_ROWS, Matching, match, store_matched
 from stopewatch.actions.views import entries
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.record.states import Origin
 from stopewatch.domain.site import Site
 from stopewatch.system.files import write_whole
 from stopewatch.web.lab.matching import read_answers, was_changed
@@ -29,13 +30,19 @@ UNCONFIRMED_KEPT_S = 24 * 3600
 # Room to tell the sender of an oversized file what to do; past this, the answer is a bare 413.
 MAX_UPLOAD_BYTES = 2 * sheets.MAX_BYTES
 _EXPIRED = "That preview has expired. Upload the file again."
+_ORIGINS = {
+    "": "The plant's own",
+    Origin.TRIAL: "Trial mixes",
+    Origin.CORE: "Cores",
+    Origin.EXTERNAL: "Another lab's checks",
+}
 # A large workbook takes much memory to read.
 one_at_a_time = threading.RLock()
 
 
 @router.get("/lab/upload")
 def upload_page(visit: Lab) -> Response:
-    return visit.page("upload.html", max_bytes=sheets.MAX_BYTES)
+    return visit.page("upload.html", max_bytes=sheets.MAX_BYTES, origins=_ORIGINS)
 
 
 @router.post("/lab/upload", max_body_size=MAX_UPLOAD_BYTES)
@@ -85,7 +92,14 @@ def confirm(visit: Lab) -> Response:
                 "Look over the columns again."
             )
         file_id = store_matched(
-            site, matched, content, who=who, is_qa=visit.may("qa"), channel="upload", key=key
+            site,
+            matched,
+            content,
+            who=who,
+            is_qa=visit.may("qa"),
+            channel="upload",
+            key=key,
+            origin=_origin(visit),
         )
         (_unconfirmed(site) / token).unlink(missing_ok=True)
         visit.server.wake()
@@ -94,17 +108,23 @@ def confirm(visit: Lab) -> Response:
 
 
 def _preview(visit: Visit, token: str, content: bytes, name: str) -> Response:
-    site = visit.site
+    site, origin = visit.site, _origin(visit)
     with one_at_a_time:
         matched = match(content, name, site.settings, read_answers(visit.form))
         sheet = matched.survey.sheet if matched.is_settled else None
-        read = intake.preview(matched.settings, content, name, site, sheet) if sheet else None
+        read = (
+            intake.preview(matched.settings, content, name, site, sheet, origin=origin)
+            if sheet
+            else None
+        )
     shared = {"token": token, "name": name, "answers": dumps(matched.answers.given)}
+    shared["origin"] = origin or ""
     return visit.page(
         "upload_preview.html",
         422 if matched.problem else None,
         name=name,
         token=token,
+        origins=_ORIGINS,
         who=visit.request.session.get("who", ""),
         matched=matched,
         read=read,
@@ -114,6 +134,13 @@ def _preview(visit: Visit, token: str, content: bytes, name: str) -> Response:
         most_findings=PREVIEW_FINDINGS,
         most_rows=2 * FIRST_ROWS,
     )
+
+
+def _origin(visit: Visit) -> str | None:
+    given = visit.form.text("origin")
+    if given not in _ORIGINS:
+        raise StopewatchError("Say whose samples these are, and upload the file again.")
+    return given or None
 
 
 def _may_store(visit: Visit, matched: Matching) -> bool:
