@@ -39,16 +39,14 @@ def working_plant(seed, days):
 
 def count(data, folder):
     real = (data / "dated" / "ready-mix-plant.csv").read_bytes()
-    numbered = pd.read_csv(io.BytesIO(real)).rename_axis("sample_id").to_csv().encode()
     cases = {
         "Simulated, two years": (working_plant(7, 730).csv(725), ["sample_id"]),
-        "Ready-mix, with no ids": (real, ["cast_date", "line", "class_mpa", "target_mpa"]),
-        "Ready-mix, each row given an id": (numbered, ["sample_id"]),
+        "Ready-mix": (real, ["row"]),
     }
     for number, (name, (content, by)) in enumerate(cases.items()):
         (folder / f"count-{number}").mkdir()
         site = Monitored.made_from(folder / f"count-{number}", content).site
-        table = pd.read_csv(io.BytesIO(content))
+        table = pd.read_csv(io.BytesIO(content)).reset_index(names="row")
         ours = samples.verdict_frame(site)
         print(f"{name}: {len(ours):,} samples, {ours['specimens_below'].sum()} specimens below")
         print("  Stopewatch ", ours["verdict"].value_counts().to_dict())

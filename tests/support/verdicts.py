@@ -102,14 +102,16 @@ class Mine(Lab):
 
 
 def plain_count(table, by, today, target_age_days=28):
-    """Judge a long table with pandas alone, for a lab that breaks at or before the target age."""
+    """Judge a long table with pandas alone, for a lab whose last break is at the target age."""
     age = table["planned_age_days" if "planned_age_days" in table else "age_days"]
-    tests = table.assign(age=age).groupby([*by, "age"], dropna=False)
+    cast = pd.to_datetime(table["cast_date"])
+    days_old = (pd.Timestamp(today) - cast).dt.days
+    tests = table.assign(age=age, is_late=days_old > table["age_days"]).groupby([*by, "age"])
     tests = tests.agg(
-        mpa=("ucs_mpa", "mean"), target=("target_mpa", "max"), cast=("cast_date", "max")
+        mpa=("ucs_mpa", "mean"), target=("target_mpa", "max"), is_late=("is_late", "any")
     )
     verdicts = {}
-    for name, own in tests.groupby(level=by, dropna=False):
+    for name, own in tests.groupby(level=by):
         made = own.dropna(subset="mpa")
         last_age = made.index.get_level_values("age").max()
         if len(made) and round(made["mpa"].iloc[-1], 9) >= own["target"].max():
@@ -117,6 +119,5 @@ def plain_count(table, by, today, target_age_days=28):
         elif last_age == target_age_days:
             verdicts[name] = "fail"
         else:
-            days_old = (pd.Timestamp(today) - pd.Timestamp(own["cast"].max())).days
-            verdicts[name] = "pending" if days_old <= target_age_days else "missed"
+            verdicts[name] = "missed" if own["is_late"].iloc[-1] else "pending"
     return pd.Series(verdicts)
