@@ -60,14 +60,14 @@ def main(folder):
         drops = [drop(served, site, day) for day in DROPPED_ON_DAYS]
         stop_seconds = seconds_taken(served.stop)
 
-    print("| Measure | Result | Bar |\n|---|---|---|")
+    print("| Measure | Result |\n|---|---|")
     print(
         f"| Dropped file ({stored(site):,} results) stored, median and worst of {len(drops)} "
-        f"| {statistics.median(drops):.1f} s, {max(drops):.1f} s | 10 s |"
+        f"| {statistics.median(drops):.1f} s, {max(drops):.1f} s |"
     )
-    print(f"| Start until `/healthz` is 200 | {start_seconds:.1f} s | |")
-    print(f"| Stop | {stop_seconds:.1f} s | |")
-    print(f"| Idle, all processes | {idle_share:.1%} of one core, {idle_mb:.0f} MB | |")
+    print(f"| Start until `/healthz` is 200 | {start_seconds:.1f} s |")
+    print(f"| Stop | {stop_seconds:.1f} s |")
+    print(f"| Idle, all processes | {idle_share:.1%} of one core, {idle_mb:.0f} MB |")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
-"""The web app at 30,000 results against 3,000, and ten people entering at once during a retrain.
+"""Pages and quick commands at 30,000 results against 3,000, and ten people saving in a retrain.
 
-Usage: python benchmarks/web_speed.py [--only pages|crowd] [--keep DIR]. The plants are simulated,
-and every request goes over loopback to a server that this script starts.
+Usage: python benchmarks/web_speed.py [--only pages|commands|crowd] [--keep DIR] [--repeats N].
+The plants are simulated, and every request goes over loopback to a server that this script starts.
 """
 
 import argparse
+import os
 import re
 import secrets
 import shutil
@@ -21,12 +22,13 @@ from pathlib import Path
 from threading import Barrier
 
 import httpx
+import numpy as np
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.monitored import Monitored
-from support.operations import NEVER, configure, run_states
+from support.operations import NEVER, configure, run_states, stopewatch
 from support.serving import PATIENCE_SECONDS, serving
 from support.web import hidden_fields
 
@@ -36,7 +38,7 @@ from stopewatch.actions.ingest import intake, results, review
 from stopewatch.domain.settings.training import Training
 from stopewatch.domain.site import Site
 from stopewatch.simulation.plant import Loss, simulate
-from stopewatch.warehouse import search
+from stopewatch.warehouse import record, search
 
 DAYS = {"3,000": 270, "30,000": 2520}
 REPEATS = 15
@@ -107,7 +109,16 @@ def recent_samples(site):
     return list(dict.fromkeys(row["sample_key"] for row in rows))[:PEOPLE]
 
 
+def recent_fill(site):
+    """Return a stope that is still curing, one of its pours, and last month."""
+    with warehouse.reading(site.database) as db:
+        stope = record.stopes(db)[1]["stope"]
+        pour = record.samples(db, stope=stope)[0].pour_id
+    return stope, pour, f"{site.today().replace(day=1) - timedelta(days=1):%Y-%m}"
+
+
 def requests_of(site, url):
+    stope, pour, _ = recent_fill(site)
     key, value_id = recent_samples(site)[0], review.held(site)[0]["value_id"]
     person = Person(url, site, key)
     addresses = [
@@ -116,9 +127,13 @@ def requests_of(site, url):
         *("/models", "/models/1", "/reports", "/reports/1", "/runs", "/audit", "/accounts"),
         *("/forecast", "/predict", "/predict?age_days=28&binder_pct=5&solids_pct=75"),
         *("/design", "/design?age_days=28&target_mpa=0.7", "/trials"),
+        *("/stopes", "/compliance", "/compliance/export", "/failures", "/month"),
+        *("/level", "/compare?by=binder_lot", "/settings", "/set-aside"),
     ]
     named = {f"`{address}`": address for address in addresses} | {
         "A sample and its curve": f"/results/sample?key={key}",
+        "A stope's record": f"/stopes/record?name={stope}",
+        "A pour": f"/pours?id={pour}",
         "A value and its history": f"/results/values/{value_id}",
         "The form for a sample's breaks": person.form,
     }
@@ -126,7 +141,7 @@ def requests_of(site, url):
     return requests | {"Entering one result, with the page after it": person.enter}
 
 
-def pages(folders):
+def pages(folders, repeats):
     print("| Median ms (server CPU ms) | 3,000 | 30,000 | Ratio (CPU) |\n|---|---|---|---|")
     with ExitStack() as stack:
         servers = [stack.enter_context(web_only(folder)) for folder in folders]
@@ -136,18 +151,47 @@ def pages(folders):
         for name in sides[0]:
             wall_ms, cpu_ms = [[], []], [0.0, 0.0]
             # The first round is left out: it compiles the template and loads the model.
-            for counted in [False] + [True] * REPEATS:
+            for counted in [False] + [True] * repeats:
                 for n, (_, process) in enumerate(servers):
                     cpu, started = sum(process.cpu_times()[:2]), time.perf_counter()
                     sides[n][name]()
                     wall_ms[n] += [1000 * (time.perf_counter() - started)] * counted
-                    cpu_ms[n] += 1000 * (sum(process.cpu_times()[:2]) - cpu) / REPEATS * counted
+                    cpu_ms[n] += 1000 * (sum(process.cpu_times()[:2]) - cpu) / repeats * counted
             small, large = map(statistics.median, wall_ms)
             print(
                 f"| {name} | {small:.0f} ({cpu_ms[0]:.0f}) | {large:.0f} ({cpu_ms[1]:.0f}) "
                 f"| {large / small:.2f} ({cpu_ms[1] / max(cpu_ms[0], 1):.2f}) |",
                 flush=True,
             )
+
+
+def commands(folders, repeats):
+    def words_of(site):
+        stope, _, month = recent_fill(site)
+        return [
+            ["status"],
+            ["compliance", "--out", site.root / "compliance.csv"],
+            ["stope", stope],
+            ["report", "--month", month],
+            ["compare", "--by", "binder_lot"],
+            ["forecast"],
+            ["set-aside"],
+        ]
+
+    def seconds(words, folder):
+        cpu, started = sum(os.times()[2:4]), time.perf_counter()
+        stopewatch(*words, "--site", folder, check=True)
+        return time.perf_counter() - started, sum(os.times()[2:4]) - cpu
+
+    print("| Median s (CPU s) | 3,000 | 30,000 | Ratio (CPU) |\n|---|---|---|---|")
+    for pair in zip(*(words_of(Site.open(folder)) for folder in folders), strict=True):
+        rounds = [list(map(seconds, pair, folders)) for _ in range(max(1, repeats // 3))]
+        (small, small_cpu), (large, large_cpu) = np.median(rounds, axis=0)
+        print(
+            f"| `{pair[0][0]}` | {small:.2f} ({small_cpu:.2f}) | {large:.2f} ({large_cpu:.2f}) "
+            f"| {large / small:.2f} ({large_cpu / small_cpu:.2f}) |",
+            flush=True,
+        )
 
 
 def together(people, going=lambda: True):
@@ -212,7 +256,8 @@ def crowd(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", help="Not used.")
-    parser.add_argument("--only", choices=["pages", "crowd"])
+    parser.add_argument("--only", choices=["pages", "commands", "crowd"])
+    parser.add_argument("--repeats", type=int, default=REPEATS)
     parser.add_argument("--keep", type=Path, help="Build the plants here, and reuse them.")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -221,10 +266,11 @@ def main():
             built = build((options.keep or Path(scratch)) / f"plant-{DAYS[size]}", DAYS[size])
             return shutil.copytree(built, Path(scratch) / name)
 
-        if options.only != "crowd":
-            pages([copy(size, size) for size in DAYS])
-            print()
-        if options.only != "pages":
+        for part in (pages, commands):
+            if options.only in (None, part.__name__):
+                part([copy(size, f"{part.__name__}-{size}") for size in DAYS], options.repeats)
+                print()
+        if options.only in (None, "crowd"):
             crowd(copy("3,000", "crowd"))
 
 
