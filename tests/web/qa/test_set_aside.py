@@ -60,6 +60,7 @@ def test_it_needs_attention_until_qa_retries_it_and_then_goes_in_once(site, cli)
     assert "set aside" in said and "more memory" in said
     assert "is set aside" in text_of(qa.get("/")) and "<b>huge" not in qa.get("/set-aside").text
     assert qa.get("/set-aside/1/download").content == batch(0, 1)[0]
+    assert "cannot be opened" in text_of(qa.get("/lab/upload/refused/1"))
     left_open = stale.hidden("/set-aside")
 
     qa.send_form("/set-aside/1", "/set-aside", action="retry", **QA)

@@ -21,7 +21,7 @@ from stopewatch.domain.site import Site
 from stopewatch.expectations import Finding
 from stopewatch.reports import validation
 from stopewatch.system.files import write_whole
-from stopewatch.warehouse import files, notices, review
+from stopewatch.warehouse import files, notices, review, set_aside
 from stopewatch.warehouse.files import Channel
 from stopewatch.warehouse.storage import blobs
 from stopewatch.warehouse.storage.rows import Row
@@ -159,6 +159,9 @@ def refused_file(site: Site, file_id: int) -> tuple[str, bytes]:
         file = files.get(db, file_id)
         if not file or file["state"] != "refused" or file["channel"] in files.ENTRY_CHANNELS:
             raise StopewatchError(f"There is no refused file {file_id}.")
+        # What killed the entry worker would kill the web app.
+        if any(waiting["file_id"] == file_id for waiting in set_aside.waiting(db)):
+            raise StopewatchError(f"{file['reason']} It cannot be opened here.")
         return file["name"], blobs.get(db, file["sha256"])
 
 
