@@ -28,12 +28,9 @@ from stopewatch.modelling.tournament import hold_tournament
 from stopewatch.simulation.plant import simulate
 
 SITES = "Sites together"
-# Bar and goal for the RMSE, in MPa.
-TARGETS = {
-    "backfill-pooled": "0.25, 0.215",
-    "concrete-yeh": "5.4, 5.0",
-    "concrete-boxcrete": "5.2, 4.6",
-}
+LARGE = ("backfill-pooled", "concrete-yeh", "concrete-boxcrete")
+# These are measured by left_out.py alone.
+LEFT_OUT = ("soil-cement-pooled", "concrete-recycled")
 
 
 def show(title, rows):
@@ -47,6 +44,10 @@ def show(title, rows):
 def read(path):
     x = pd.read_csv(path)
     return x, x.pop("ucs_mpa"), x.pop("fold")
+
+
+def chosen_on(folder):
+    return [path for path in sorted(folder.glob("*.csv")) if path.stem not in LEFT_OUT]
 
 
 def scored(model, frame, ucs_mpa):
@@ -79,18 +80,19 @@ def rms(values):
 
 
 def files(folder, recipes):
-    paths = sorted(folder.glob("*.csv"))
-    results = {path.stem: out_of_fold(*read(path), recipes) for path in paths}
+    results = {path.stem: out_of_fold(*read(path), recipes) for path in chosen_on(folder)}
     peers_path = folder.parent / "peers.csv"
     peers = pd.read_csv(peers_path, index_col="data") if peers_path.exists() else pd.DataFrame()
-    peers = peers.reindex(list(results), columns=["woa_xgboost", "rfe_gwo_gb", "boxcrete_v1"])
+    peers = peers.reindex(
+        list(results), columns=["woa_xgboost", "rfe_gwo_gb", "boxcrete_v1", "plain_gp"]
+    )
     rows = [
         {
             "Data": name,
             "RMSE (MPa)": (rmse_mpa := rms(table["error_mpa"])),
-            "Bar, goal": TARGETS.get(name, ""),
             "Over the better paper recipe": rmse_mpa / peers.loc[name].iloc[:2].min(),
             "Over BOxCrete": rmse_mpa / peers.loc[name, "boxcrete_v1"],
+            "Over a plain process": rmse_mpa / peers.loc[name, "plain_gp"],
             "Reported over true": rms(table["reported_mpa"]) / rmse_mpa,
             "Served": ", ".join(sorted(set(table["recipe"]))),
         }
@@ -98,20 +100,12 @@ def files(folder, recipes):
     ]
     show("Error on held-out mixes", rows)
     sites = [row for row in rows if "-site-" in row["Data"]]
-    summary = [
-        (f"Sites, geometric mean: {name.lower()}", gmean([row[name] for row in sites]), target)
-        for name, target in (
-            ("Over the better paper recipe", "0.55, 0.50"),
-            ("Over BOxCrete", "0.65, 0.50"),
-        )
-    ]
-    honesty = np.median([row["Reported over true"] for row in rows])
-    summary.append(("All files, median: reported over true", honesty, "0.85 to 1.25"))
-    show("Summary", [dict(zip(("Figure", "Value", "Bar, goal"), s, strict=True)) for s in summary])
+    names = [name for name in rows[0] if name.startswith("Over")]
+    show("Sites, geometric mean", [{name: gmean([row[name] for row in sites]) for name in names}])
 
     groups = {SITES: pd.concat(results.pop(row["Data"]) for row in sites)} if sites else {}
     rows = [{"Data": name, **intervals(table)} for name, table in (groups | results).items()]
-    show("90% intervals (bar: 86 to 95%), beside conformal ones of one width", rows)
+    show("90% intervals, beside conformal ones of one width", rows)
 
 
 def intervals(table):
@@ -126,7 +120,7 @@ def intervals(table):
 
 def random(folder, recipes):
     rows = []
-    for path in sorted(folder.glob("*.csv")):
+    for path in chosen_on(folder):
         x, _, _ = read(path)
         mix = pd.factorize(sample_keys(x, list(x)))[0]
         draws = np.random.default_rng(0).uniform(0.5, 5, (5 if len(x) < 200 else 1, mix.max() + 1))
@@ -140,6 +134,36 @@ def tailings(folder, recipes):
     table = out_of_fold(x, ucs_mpa, x.groupby(["cu", "cc", "d10_um"]).ngroup(), recipes)
     row = {"RMSE (MPa)": rms(table["error_mpa"]), **intervals(table)}
     show("backfill-pooled, leaving one tailings out at a time", [row])
+
+
+def dips(folder, recipes):
+    """Follow each mix whose results only rise, from its first tested age to its last."""
+    x, ucs_mpa, _ = read(folder / "backfill-pooled.csv")
+    model, falls = StrengthRegressor(recipes).fit(x, ucs_mpa), []
+    for _, mix in x.groupby([name for name in x if name != "age_days"]):
+        by_age = ucs_mpa[mix.index].groupby(mix["age_days"]).mean()
+        if len(by_age) > 1 and by_age.is_monotonic_increasing:
+            ages = np.union1d(np.linspace(*by_age.index[[0, -1]], 100), by_age.index)
+            curve_mpa = model.predict(mix.iloc[[0] * len(ages)].assign(age_days=ages))
+            falls.append(np.max(1 - curve_mpa / np.maximum.accumulate(curve_mpa + 1e-9)))
+    counts = {f"Dip by over {share:.0%}": sum(f > share for f in falls) for share in (0.03, 0.1)}
+    show("backfill-pooled: mixes whose results only rise", [{"Mixes": len(falls), **counts}])
+
+
+def wild(folder, recipes, draws=7):
+    """Multiply one middling test by four, and see how far a tenth of the predictions move."""
+    rows = []
+    for path in chosen_on(folder):
+        x, ucs_mpa, _ = read(path)
+        if len(x) > 150:
+            continue
+        before, moves = StrengthRegressor(recipes).fit(x, ucs_mpa).predict(x), []
+        for row in (ucs_mpa - ucs_mpa.median()).abs().nsmallest(draws).index:
+            spoilt = ucs_mpa.mask(ucs_mpa.index == row, 4 * ucs_mpa)
+            after = StrengthRegressor(recipes).fit(x, spoilt).predict(x)
+            moves.append(100 * np.quantile(np.abs(after / before - 1), 0.9))
+        rows.append({"Data": path.stem, "Median (%)": np.median(moves), "Worst (%)": max(moves)})
+    show(f"Ninth decile of movement, for each of the {draws} tests nearest the median", rows)
 
 
 def dated(folder, recipes):
@@ -209,7 +233,7 @@ def sparse(folder, recipes):
 
     few, every = fitting.PILOT_ROWS, fitting.MOST_ROWS
     pairs = {"Two simulated plants, 950 tests each": (plants(few), plants(every))}
-    pairs |= {f"{n}, forced": (campaign(n, few), campaign(n, every)) for n in TARGETS}
+    pairs |= {f"{n}, forced": (campaign(n, few), campaign(n, every)) for n in LARGE}
     rows = [
         {"Data": name, f"{few} anchors": cut, "Exact": exact, "Ratio": cut / exact}
         for name, (cut, exact) in pairs.items()
@@ -218,7 +242,9 @@ def sparse(folder, recipes):
 
 
 def main():
-    parts = {part.__name__: part for part in (scale, files, random, tailings, dated, sparse)}
+    parts = {
+        part.__name__: part for part in (scale, files, random, tailings, dips, wild, dated, sparse)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--recipes", default=",".join(Training().recipes))

@@ -29,7 +29,7 @@ def stable(training, nights):
             decisions[verdict.decision] += 1
         counts = {decision: decisions[decision] for decision in ("refresh", "keep", "promote")}
         rows.append({"From day": first_day, "Nights": nights, **counts})
-    show("Stable plants, retrained nightly (bar: promote on at most 5% of nights)", rows)
+    show("Stable plants, retrained nightly", rows)
 
 
 def blurred(tournament, name, ratio, random):
@@ -60,10 +60,10 @@ def rivals(plants, draws=10):
             equal.append(promoted(tournament, field))
             better.append(promoted(tournament, [*field[:4], tournament.candidates[0]]))
     rows = [
-        {"Rivals": name, "Trials": len(trials), "Promoted": f"{np.mean(trials):.0%}", "Bar": bar}
-        for name, trials, bar in (
-            ("Four, as good as the champion", equal, "at most 5%"),
-            ("Four, of which one is 20% better", better, "at least 90%"),
+        {"Rivals": name, "Trials": len(trials), "Promoted": f"{np.mean(trials):.0%}"}
+        for name, trials in (
+            ("Four, as good as the champion", equal),
+            ("Four, of which one is 20% better", better),
         )
     ]
     show("Rivals of known worth, 100 samples", rows)
@@ -97,7 +97,38 @@ def corrupted(plants):
         for name, tournament in corruptions(tests, new, plant.inputs, np.random.default_rng(seed)):
             shipped[name] += judge(tournament, champion).model is not None
     rows = [{"Corruption": name, "Trials": plants, "Shipped": n} for name, n in shipped.items()]
-    show("Corrupted challengers (bar: none ships)", rows)
+    show("Corrupted challengers", rows)
+
+
+def wild(plants):
+    """One new value is wrong. A model may ship only if it has barely moved."""
+    outcomes = {}
+    for seed in range(FIRST_SEED, FIRST_SEED + plants):
+        plant = simulate(seed, days=90)
+        before, tests = plant.tests(70), plant.tests(90)
+        champion = judge(hold_tournament(before, plant.inputs, CURVE), None).model
+        sound = judge(hold_tournament(tests, plant.inputs, CURVE), champion).challenger
+        row, mixes = tests["test_date"].idxmax(), tests[list(plant.inputs)]
+        for factor in (0.1, 4, 10, 145, 1000):
+            spoilt = tests.assign(
+                ucs_mpa=tests["ucs_mpa"] * np.where(tests.index == row, factor, 1)
+            )
+            verdict = judge(hold_tournament(spoilt, plant.inputs, CURVE), champion)
+            listed = verdict.evidence["discounted" if verdict.model else "causes"]
+            named = tests.at[row, "sample_key"] in [test["sample_key"] for test in listed]
+            move = np.abs(verdict.challenger.mean_mpa(mixes) / sound.mean_mpa(mixes) - 1)
+            shipped = verdict.model is not None
+            outcomes.setdefault(factor, []).append(
+                (shipped, named, shipped * np.quantile(move, 0.9))
+            )
+    rows = []
+    for factor, trials in outcomes.items():
+        shipped, named, moves = zip(*trials, strict=True)
+        rows.append(
+            {"Times": factor, "Trials": plants, "Shipped": sum(shipped), "Named": sum(named)}
+            | {"Worst ninth decile of movement, if shipped": f"{max(moves):.1%}"}
+        )
+    show("One wild value", rows)
 
 
 def main():
@@ -109,6 +140,7 @@ def main():
     stable(Training(recipes=options.recipes.split(",")), options.nights)
     rivals(options.plants)
     corrupted(options.plants)
+    wild(options.plants)
 
 
 if __name__ == "__main__":

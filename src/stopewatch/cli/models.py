@@ -64,8 +64,12 @@ def models(folder: Path) -> Reply:
     if waiting:
         lines.insert(0, f"Awaiting approval: {describe_model(summary(waiting))}")
     lines += [refit["message"] for refit in stored.refits]
+    if stored.discounted:
+        lines.append("The champion discounts these tests, which verdicts still count in full:")
+        lines += [f"  {test['text']}" for test in stored.discounted]
     text = "\n".join(lines) or "No model has been trained yet."
-    return Reply(text, {"history": history, "awaiting_approval": waiting, "refits": stored.refits})
+    about = {"refits": stored.refits, "discounted": stored.discounted}
+    return Reply(text, {"history": history, "awaiting_approval": waiting} | about)
 
 
 @command()
@@ -77,6 +81,17 @@ def promote(folder: Path, model_id: int, who: str, reason: str) -> Reply:
 
     promotion.promote(open_site(folder), model_id, who=who, reason=reason)
     return Reply(f"Model {model_id} now serves.", {"model_id": model_id})
+
+
+@command()
+@click.argument("model_id", type=click.IntRange(1, 2**31 - 1))
+@on_record
+def decline(folder: Path, model_id: int, who: str, reason: str) -> Reply:
+    """Turn down the model that awaits approval."""
+    from stopewatch.actions.train import promotion
+
+    promotion.decline(open_site(folder), model_id, who=who, reason=reason)
+    return Reply(f"Model {model_id} is declined, and will not serve.", {"model_id": model_id})
 
 
 @command()

@@ -17,6 +17,7 @@ from stopewatch.domain.materials import ANALYSED
 from stopewatch.modelling import archive
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.calibration import LEVEL, Calibration
+from stopewatch.modelling.curve.age_curves import AgeCurves
 from stopewatch.modelling.curve.ensemble import Curve, CurvePrediction, Member, Scale
 from stopewatch.modelling.curve.features import Features
 from stopewatch.modelling.curve.kernel import Factor, Kernel, Term
@@ -253,7 +254,7 @@ class StrengthModel:
     def _blended(self, numbers: pd.DataFrame, curve_mpa: Floats) -> Floats:
         total = self.weights.get(CURVE, 0) * curve_mpa
         for name, learner in self._learners.items():
-            total += self.weights[name] * np.maximum(learner.predict(numbers), 0)
+            total += self.weights[name] * np.maximum(self.curve.by_age(numbers, learner.predict), 0)
         return total
 
     def _log_sd(self, mean_mpa: ArrayLike, spread: ArrayLike) -> Floats:
@@ -306,7 +307,7 @@ class StrengthModel:
 
 _RECORDS = (
     StrengthModel, Calibration, Curve, Factor, Features, Inputs, Kernel, Member, Scale, Term,
-    Behaviour, Change, Noise,
+    AgeCurves, Behaviour, Change, Noise,
 )  # fmt: skip
 _Z_LEVEL = float(ndtri((1 + LEVEL) / 2))
 

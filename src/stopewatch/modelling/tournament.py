@@ -100,7 +100,7 @@ class Tournament:
         """Fit a candidate on all the tests. Its score allows for its having been picked."""
         numbers = self.curve.inputs.numbers(self.curve.table)
         learners = {
-            name: fit(self.tuned[name], numbers, self.ucs_mpa / self.level.fitted).to_bytes()
+            name: fit(self.tuned[name], numbers, self.curve.fitted_on_mpa).to_bytes()
             for name in candidate.weights
             if name != CURVE
         }
@@ -195,7 +195,7 @@ def fit_strength_curve(
     return OpenTournament(
         Tournament(tests, [entry], [], sample, fold_of, curve, held_out, level),
         recipes,
-        TuningRound(numbers, levelled_mpa, fold_of, *budget),
+        TuningRound(numbers, curve.fitted_on_mpa, fold_of, *budget),
     )
 
 

@@ -33,6 +33,7 @@ def model_page(
     model: Record,
     serves: bool,
     held_out: pd.DataFrame,
+    discounted: Sequence[Record],
     explanation: Explanation,
 ) -> str:
     def title(name: str) -> str:
@@ -54,6 +55,7 @@ def model_page(
         model=model,
         serves=serves,
         coverage=held_out["ucs_mpa"].between(held_out["lower_mpa"], held_out["upper_mpa"]).mean(),
+        discounted=discounted,
         explanation=explanation,
         figures={name: embedded(figure) for name, figure in figures.items()},
     )

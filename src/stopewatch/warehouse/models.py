@@ -9,6 +9,9 @@ from stopewatch.warehouse.storage.rows import Row, fetch, fetch_one, insert, nex
 
 _SIZES = "(SELECT data_hash, n_samples, n_tests FROM snapshots)"
 _MODELS = f"(FROM models JOIN {_SIZES} USING (data_hash))"
+_REPORT = """(
+    SELECT max(report_id) FROM reports WHERE run_id = decisions.run_id AND kind = 'model'
+) AS report_id"""
 
 
 def add_snapshot(db: Db, data_hash: str, *, n_samples: int, n_tests: int, tests: bytes) -> None:
@@ -58,11 +61,6 @@ def add_model(
 
 def model(db: Db, model_id: int) -> Row | None:
     return fetch_one(db, f"FROM {_MODELS} WHERE model_id = ?", [model_id])
-
-
-def settings_that_made(db: Db, model_id: int) -> Row:
-    [row] = fetch(db, "SELECT settings FROM decisions WHERE model_id = ?", [model_id])
-    return dict(row["settings"])
 
 
 def add_refit(db: Db, row: Row, content: bytes, scores: Row, *, moved: Row, message: str) -> None:
@@ -134,10 +132,17 @@ def predecessor(db: Db) -> int | None:
 
 
 def awaiting_approval(db: Db) -> Row | None:
-    """Return the newest model if it passed the gate but has never served."""
+    """Return the newest model if it passed the gate, and has neither served nor been declined."""
     newest = "(SELECT max(model_id) FROM models)"
     unserved = "model_id NOT IN (SELECT model_id FROM serving)"
-    return fetch_one(db, f"FROM {_MODELS} WHERE model_id = {newest} AND {unserved}")
+    row = fetch_one(db, f"FROM {_MODELS} WHERE model_id = {newest} AND {unserved}")
+    return None if row is None or declined(db, row["model_id"]) else row
+
+
+def declined(db: Db, model_id: int) -> Row | None:
+    """Return the entry in the audit trail with which QA declined that model."""
+    sql = "FROM audit WHERE action = 'decline' AND subject = 'model ' || ?"
+    return fetch_one(db, sql, [model_id])
 
 
 def add_decision(db: Db, run_id: int, decision: str, reason: str, **details: object) -> None:
@@ -155,22 +160,27 @@ def add_decision(db: Db, run_id: int, decision: str, reason: str, **details: obj
 
 def decisions(db: Db, *, limit: int = 100, offset: int = 0) -> list[Row]:
     """Return the decisions, newest first, each with the `report_id` of its page or None."""
-    return fetch(
-        db,
-        """
-        SELECT decisions.*, (
-            SELECT max(report_id) FROM reports WHERE run_id = decisions.run_id AND kind = 'model'
-        ) AS report_id
-        FROM decisions ORDER BY decision_id DESC LIMIT ? OFFSET ?
-        """,
-        [limit, offset],
-    )
+    sql = f"SELECT *, {_REPORT} FROM decisions ORDER BY decision_id DESC LIMIT ? OFFSET ?"
+    return fetch(db, sql, [limit, offset])
 
 
 def last_tournament(db: Db) -> Row | None:
     """Return the newest decision that fitted models."""
     ran = f"FROM decisions JOIN {_SIZES} USING (data_hash)"
     return fetch_one(db, f"{ran} ORDER BY decision_id DESC LIMIT 1")
+
+
+def tournament_that_made(db: Db, model_id: int) -> Row | None:
+    """Return that decision, with the `report_id` of its page or None."""
+    sql = f"SELECT *, {_REPORT} FROM decisions JOIN {_SIZES} USING (data_hash) WHERE model_id = ?"
+    return fetch_one(db, sql, [model_id])
+
+
+def stopped_by_gate(db: Db) -> Row | None:
+    """Return the last tournament if its model failed a check against what serves now."""
+    last, serving = last_tournament(db), champion(db)
+    is_current = last and last["champion_id"] == (serving and serving["model_id"])
+    return last if last and is_current and last["model_id"] is None else None
 
 
 def summary(row: Row) -> Row:

@@ -187,16 +187,6 @@ def any_analysis(db: Db) -> bool:
     return bool(fetch(db, "SELECT 1 FROM records WHERE state = 'analysis' LIMIT 1"))
 
 
-def decision_that_made(db: Db, model_id: int) -> Row | None:
-    sql = """
-        SELECT reason, candidates, (
-            SELECT max(report_id) FROM reports WHERE run_id = decisions.run_id AND kind = 'model'
-        ) AS report_id
-        FROM decisions WHERE model_id = ?
-    """
-    return fetch_one(db, sql, [model_id])
-
-
 def _with_ids(db: Db, table: str, value_ids: list[int]) -> list[Row]:
     """Spell the ids out, so that DuckDB reads the wide columns of those rows alone."""
     if not value_ids:

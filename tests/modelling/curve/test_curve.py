@@ -160,3 +160,11 @@ def test_the_order_of_the_rows_makes_no_difference():
 def test_data_that_can_give_no_model_is_refused(tests, error, message):
     with pytest.raises(error, match=message):
         hold_tournament(tests, INPUTS, CURVE)
+
+
+def test_a_sites_own_dose_column_does_nearly_as_well_as_a_known_one():
+    own = {"binder_pct": "secret_powder"}
+    tests, new = scattered(10), scattered(60, seed=2)
+    model = champion_of(tests.rename(columns=own), ("secret_powder", *INPUTS[1:]))
+    assert "secret_powder" in model.curve.features.logged
+    assert rms(np.log(model.mean_mpa(new.rename(columns=own)) / law_mpa(new))) < 0.07

@@ -170,3 +170,48 @@ def test_less_strength_for_more_binder_ships_only_if_the_results_show_it():
     )
     unfounded = replace(model, tests=sound.model(sound.candidates[0]).tests)
     assert "More binder" in failed(fitness(sound, unfounded))
+
+
+def failed_in(verdict):
+    return [check["name"] for check in verdict.evidence["checks"] if not check["passed"]]
+
+
+@pytest.mark.parametrize("row", [29, 70], ids=["corrected", "new"])
+def test_a_value_in_the_wrong_unit_stops_the_model_and_is_named(row):
+    tests = grown()
+    tests.loc[row, "ucs_mpa"] *= 1000
+    verdict = judge(night(tests), campaign_model())
+    assert verdict.decision == "keep" and "Wild results" in failed_in(verdict)
+    assert verdict.evidence["causes"][0]["sample_key"] == tests.at[row, "sample_key"]
+    assert f"{tests.at[row, 'sample_key']} at {tests.at[row, 'age_days']:g} days" in verdict.reason
+
+
+def test_a_test_that_is_only_odd_is_discounted_and_strands_no_champion():
+    tests = grown()
+    tests.loc[70, "ucs_mpa"] *= 0.3
+    verdict = judge(night(tests), campaign_model())
+    assert verdict.decision == "refresh" and "discounts 1 wild test" in verdict.reason
+
+
+def test_a_wild_test_that_the_champion_knew_stops_nothing_and_nor_does_its_correction():
+    tests = grown()
+    tests.loc[29, "ucs_mpa"] *= 1000
+    champion = champion_of(tests.head(60))
+    assert judge(night(tests), champion).decision == "refresh"
+    assert judge(night(grown()), champion).decision == "refresh"
+
+
+def test_one_huge_error_cannot_hide_behind_the_test_of_significance():
+    tournament = night(grown())
+    curve = tournament.candidates[0]
+    once = replace(curve, held_out_mpa=curve.held_out_mpa + 30 * (tournament.sample == 3))
+    verdict = judge(replace(tournament, candidates=[once]), campaign_model())
+    assert "Older samples" in failed_in(verdict)
+
+
+def test_predictions_may_not_move_far_from_the_older_results():
+    heavy = scattered(60, seed=5)
+    heavy["ucs_mpa"] *= np.where(heavy["binder_pct"] > 11, 1.6, 1)
+    verdict = judge(night(pd.concat([campaign(), heavy])), campaign_model())
+    assert "Movement" in failed_in(verdict)
+    assert all(cause["sample_key"].startswith("S5") for cause in verdict.evidence["causes"])

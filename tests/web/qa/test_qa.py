@@ -167,6 +167,15 @@ def test_a_model_that_awaits_approval_shows_on_the_first_page(plant):
     assert "awaits approval" not in text_of(plant.get("/"))
 
 
+def test_a_model_is_declined_from_its_page(plant):
+    with warehouse.transaction(plant.site.database) as db:
+        db.execute("DELETE FROM serving WHERE model_id = 2")
+    plant.send_form("/models/2/decline", "/models/2", **SIGNED)
+    assert "Quinn declined this model" in text_of(plant.get("/models/2"))
+    assert "awaits approval" not in text_of(plant.get("/"))
+    assert serving_id(plant) == 1
+
+
 def test_retrain_now_and_prefects_links_are_offered_when_the_service_gives_them(new_site):
     asked = []
     browser = Browser(new_site(), retrain_now=lambda: asked.append(1), prefect_url="http://p.test")

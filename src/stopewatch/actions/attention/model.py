@@ -21,14 +21,25 @@ REFIT_SHOWN_FOR = timedelta(days=7)
 def concerns(site: Site) -> Iterator[Concern]:
     with warehouse.reading(site.database) as db:
         champion, waiting = models.champion(db), models.awaiting_approval(db)
+        stopped = models.stopped_by_gate(db)
     if champion and (fault := _fault(site, champion)):
         yield Concern("alarm", *fault, "/models", "See model", "models")
     elif champion:
         yield from _refitted(site, champion)
+    if stopped:
+        title = "The gate stopped the latest model"
+        yield Concern("watch", title, stopped["reason"], "/models", "See why", "models")
     if waiting:
         model_id = waiting["model_id"]
         title, address = f"Model {model_id} awaits approval", f"/models/{model_id}"
-        yield Concern("watch", title, "It passed the gate.", address, "Review", "promote")
+        yield Concern(
+            "watch",
+            title,
+            "It passed the gate. Promote it or decline it.",
+            address,
+            "Review",
+            "promote",
+        )
     if champion and (changed := _changed_inputs(site, champion)):
         yield Concern("watch", "The champion has other inputs", changed, "/models", "See model")
 

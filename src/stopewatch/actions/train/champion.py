@@ -72,4 +72,9 @@ def champion_row(db: Db) -> Row:
             f"There is no champion model yet: model {waiting['model_id']} awaits QA's approval. "
             f"Promote it in the web app, or with `stopewatch promote {waiting['model_id']}`."
         )
+    if (last := models.last_tournament(db)) and last["model_id"]:
+        raise StopewatchError(
+            f"There is no champion model yet: QA declined model {last['model_id']}. Another is "
+            "trained once a result or setting changes."
+        )
     raise StopewatchError(NO_CHAMPION)

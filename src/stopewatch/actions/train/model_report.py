@@ -10,6 +10,7 @@ from stopewatch.actions.train import champion
 from stopewatch.domain.site import Site
 from stopewatch.modelling.explain import explain
 from stopewatch.modelling.gate.checks import probe_rows
+from stopewatch.modelling.gate.odd_tests import discounted
 from stopewatch.monitoring.night import Decision
 from stopewatch.warehouse import Row, models
 
@@ -27,8 +28,11 @@ def publish(run: Run, decision: Decision) -> Path:
     """Write the page with the decision and SHAP, unless the last one still says it all."""
     site = run.site
     with warehouse.reading(site.database) as db:
-        serving, tournament = models.champion(db), models.last_tournament(db)
+        serving = models.champion(db)
         shown = models.awaiting_approval(db) or serving
+        # After a rollback or a decline, the last tournament is about some other model.
+        made = shown and models.tournament_that_made(db, shown["model_id"])
+        tournament = models.stopped_by_gate(db) or made
     basis = str(
         [
             tournament and tournament["decision_id"],
@@ -76,5 +80,6 @@ def _page(
         model=shown,
         serves=serves,
         held_out=model.held_out,
+        discounted=discounted(model),
         explanation=explanation,
     )

@@ -14,6 +14,16 @@ def promote(site: Site, model_id: int, *, who: str, reason: str) -> None:
     _switch(site, model_id, how="manual promotion", who=who, reason=reason)
 
 
+def decline(site: Site, model_id: int, *, who: str, reason: str) -> None:
+    """Turn down the model that awaits approval. It stays stored, and can still be promoted."""
+    with warehouse.transaction(site.database) as db:
+        waiting = models.awaiting_approval(db)
+        if not waiting or waiting["model_id"] != model_id:
+            instead = f"model {waiting['model_id']} does" if waiting else "nor does any other"
+            raise StopewatchError(f"Model {model_id} does not await approval; {instead}.")
+        audit.record(db, who=who, action="decline", subject=f"model {model_id}", reason=reason)
+
+
 def roll_back(site: Site, *, who: str, reason: str) -> int:
     with warehouse.reading(site.database) as db:
         champion_row(db)

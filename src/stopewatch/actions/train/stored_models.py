@@ -76,8 +76,9 @@ def _refit(site: Site, row: Row, earlier: OutdatedModel) -> StrengthModel:
     progress.info(f"Refitting model {model_id} for this release")
     with warehouse.reading(site.database) as db, _as_damage(row):
         tests = pd.read_parquet(io.BytesIO(models.snapshot_tests(db, row["data_hash"])))
-        settings = models.settings_that_made(db, model_id)
+        made = models.tournament_that_made(db, model_id)
         changes = changes_known_to(db, site, row, tests)
+    settings = made["settings"] if made else {}
     training = Training(**{key: settings[key] for key in Training.model_fields if key in settings})
     with _as_damage(row):
         model, moved = refit(earlier, tests, row["inputs"], training, changes)

@@ -21,6 +21,9 @@ class ModelHistory:
     predecessor: int | None
     # The champion's, newest first.
     refits: list[Row]
+    discounted: list[Row]
+    # The last tournament, if the gate stopped its model.
+    stopped: Row | None
     facts: list[object]
 
 
@@ -30,6 +33,9 @@ class ModelDetail:
     champion: Row | None
     decision: Row | None
     refits: list[Row]
+    discounted: list[Row]
+    awaits_approval: bool
+    declined: Row | None
     facts: list[object]
 
 
@@ -42,16 +48,31 @@ def model_history(site: Site, **paging: int) -> ModelHistory:
             models.awaiting_approval(db),
             models.predecessor(db),
             models.refits(db, champion["model_id"]) if champion else [],
+            _discounted(champion and models.tournament_that_made(db, champion["model_id"])),
+            models.stopped_by_gate(db),
             _facts(db),
         )
 
 
 def model_detail(site: Site, model_id: int) -> ModelDetail | None:
     with warehouse.reading(site.database) as db:
-        if model := models.model(db, model_id):
-            decision, refits = search.decision_that_made(db, model_id), models.refits(db, model_id)
-            return ModelDetail(model, models.champion(db), decision, refits, _facts(db))
-    return None
+        if (model := models.model(db, model_id)) is None:
+            return None
+        decision, waiting = models.tournament_that_made(db, model_id), models.awaiting_approval(db)
+        return ModelDetail(
+            model,
+            models.champion(db),
+            decision,
+            models.refits(db, model_id),
+            _discounted(decision),
+            bool(waiting and waiting["model_id"] == model_id),
+            models.declined(db, model_id),
+            _facts(db),
+        )
+
+
+def _discounted(tournament: Row | None) -> list[Row]:
+    return list(tournament["evidence"].get("discounted", [])) if tournament else []
 
 
 def _facts(db: Db) -> list[object]:

@@ -1,5 +1,6 @@
 """The strength-curve model: a weighted average of Gaussian processes on powers of strength."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -8,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.modelling.arrays import Floats, Ints
+from stopewatch.modelling.curve.age_curves import AgeCurves
 from stopewatch.modelling.curve.features import Features
 from stopewatch.modelling.curve.gaussian_process import Observed, Posterior, scatter_parts
 from stopewatch.modelling.curve.kernel import Kernel, Points
-from stopewatch.modelling.inputs import Inputs, some_rows
+from stopewatch.modelling.inputs import AGE, Inputs, some_rows
 
 # Added before taking a power, as a share of the mean strength, so that zero is a strength too.
-OFFSET_SHARE = 0.03
+OFFSET_SHARE = 0.1
 # In standard deviations of strength: scatter stops changing beyond this.
 MOST_SIZE = 2.5
 CHUNK_ROWS = 1000
@@ -31,8 +33,8 @@ class Scale:
     spread: float = 1.0
 
     @classmethod
-    def learn(cls, power: float, ucs_mpa: Floats) -> Self:
-        offset_mpa, ceiling_mpa = OFFSET_SHARE * ucs_mpa.mean(), 10 * ucs_mpa.max()
+    def learn(cls, power: float, ucs_mpa: Floats, offset_share: float = OFFSET_SHARE) -> Self:
+        offset_mpa, ceiling_mpa = offset_share * ucs_mpa.mean(), 10 * ucs_mpa.max()
         unscaled = cls(power, offset_mpa, ceiling_mpa)
         values, least = unscaled.forward(ucs_mpa), 0.02 * ucs_mpa.mean() ** power
         return cls(power, offset_mpa, ceiling_mpa, values.mean(), max(values.std(), least))
@@ -97,6 +99,10 @@ class Curve:
     size: Floats
     blank_sd: Floats
     least_variance: float
+    age_curves: AgeCurves
+    # The strengths that it learned from, in which wild tests are pulled in.
+    fitted_on_mpa: Floats
+    discounted: np.ndarray
 
     @property
     def scale(self) -> Scale:
@@ -129,6 +135,18 @@ class Curve:
         forward = self.scale.forward
         return (forward(ucs_mpa) - forward(forecast.mean_mpa)) / forecast.spread
 
+    def by_age(self, numbers: pd.DataFrame, predict: Callable[[pd.DataFrame], Floats]) -> Floats:
+        """Return another recipe's predictions, held to the same rule about falling with age."""
+        if AGE not in numbers:
+            return predict(numbers)
+        tested = self.table[AGE]
+        days = self.age_curves.days.clip(tested.min(), tested.max())
+        days, day_of = np.unique(days, return_inverse=True)
+        at_days = np.column_stack([predict(numbers.assign(**{AGE: day})) for day in days])
+        points = self.features.points(numbers)
+        each = points._replace(mixes=points.mixes[points.mix_of], mix_of=np.arange(len(numbers)))
+        return self.age_curves.at(self.features, each, at_days[:, day_of])
+
     def blank_variance(self, name: str) -> float:
         """Return the variance, on `scale`, that comes of not knowing that input."""
         known = some_rows(self.table[self.table[name].notna()], 200)
@@ -154,12 +172,13 @@ class Curve:
         return [points.take(part) for part in np.array_split(rows, len(rows) // CHUNK_ROWS + 1)]
 
     def _each_mpa(self, points: Points) -> Floats:
-        return np.array(
-            [
-                m.mean_mpa(m.kernel.times(m.theta, points, self.points.take(m.anchors), m.weights))
-                for m in self.members
-            ]
-        )
+        grid = points._replace(ages=self.features.ages(self.age_curves.days))
+        by_age = [
+            m.kernel.times(m.theta, grid, self.points.take(m.anchors), m.weights)
+            for m in self.members
+        ]
+        values = self.age_curves.at(self.features, points, np.array(by_age))
+        return np.array([m.mean_mpa(value) for m, value in zip(self.members, values, strict=True)])
 
     @cached_property
     def _posterior(self) -> Posterior:

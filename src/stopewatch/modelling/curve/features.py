@@ -10,7 +10,7 @@ from stopewatch.domain.mix import PROPORTIONS, amounts
 from stopewatch.domain.vocabulary import AMOUNTS, BINDERS, FIELDS, FILLERS
 from stopewatch.modelling.arrays import Floats
 from stopewatch.modelling.curve.kernel import Points
-from stopewatch.modelling.inputs import AGE
+from stopewatch.modelling.inputs import AGE, ages_days
 
 # Far outside the tested range the answer is "unknown"; this only keeps it finite.
 FARTHEST = 8.0
@@ -19,6 +19,9 @@ LEAST_RELATIVE_SPREAD = 0.05
 # Bell curves along one standardised input. Their sum can bend that input's effect alone.
 BUMP_CENTRES = np.linspace(-2.4, 2.4, 9)
 BUMP_WIDTH = 0.6
+# A mix with none of a dose still has a strength. In logs it lies at this share of the mean dose.
+LEAST_DOSE_SHARE = 0.3
+OLDEST_DAYS = 10_000
 BINDER_DENSITY_T_M3 = 3.1
 # The usual k-values: how much cement one part of each binder stands for. The fit corrects them.
 CEMENT_WORTH = {"cement": 1.0, "slag": 0.6, "fly_ash": 0.3}
@@ -29,10 +32,11 @@ class Features:
     """Turns `Inputs.numbers` into points. The other lists pick from `names`.
 
     `material` describe the tailings rather than the mix; `laws` restate other features.
+    `logged` has what is added to an input before its logarithm is taken.
     """
 
     names: list[str]
-    logged: list[str]
+    logged: dict[str, float]
     material: list[str]
     laws: list[str]
     bumped: list[str]
@@ -43,11 +47,7 @@ class Features:
 
     @classmethod
     def learn(cls, numbers: pd.DataFrame, categories: list[str]) -> Self:
-        logged = [
-            name
-            for name, column in numbers.items()
-            if name not in (AGE, *PROPORTIONS, *AMOUNTS) and 0 < 10 * column.min() < column.max()
-        ]
+        logged = _doses(numbers)
         laws = _laws(numbers)
         laws = {name: column for name, column in laws.items() if column.nunique() > 1}
         mix = pd.DataFrame(_basics(numbers, logged) | laws).dropna(axis=1, how="all")
@@ -60,11 +60,11 @@ class Features:
             or name.startswith(tuple(f"{category} = " for category in categories))
         ]
         bumped = [name for name in mix if name not in material and mix[name].nunique() > 2]
-        in_logs = mix.columns.isin(logged) | mix.columns.astype(str).str.startswith("log ")
+        in_logs = mix.columns.isin(list(logged)) | mix.columns.astype(str).str.startswith("log ")
         least = LEAST_RELATIVE_SPREAD * np.where(in_logs, 2, mix.abs().max().replace(0, 1))
         # By its deviation alone, a value that few tests have would seem enormously far away.
         scale = np.max([mix.std(ddof=0), (mix.max() - mix.min()) / 5, least], axis=0)
-        age = _age(numbers)
+        age = _age(tested_days(numbers))
         return cls(
             list(mix), logged, material, list(laws), bumped,
             mix.mean().to_numpy(dtype=float), np.where(mix.isin([0, 1]).all(), 1.0, scale),
@@ -76,7 +76,7 @@ class Features:
         columns = _basics(numbers, self.logged) | _laws(numbers)
         mix = pd.DataFrame({name: columns[name] for name in self.names}, numbers.index, dtype=float)
         mix = np.nan_to_num((mix.to_numpy() - self.centre) / self.scale).clip(-FARTHEST, FARTHEST)
-        age = (_age(numbers) - self.age_centre) / self.age_scale
+        age = self.ages(tested_days(numbers))
         mixes, mix_of = np.unique(mix, axis=0, return_inverse=True)
         ages, age_of = np.unique(age, axis=0, return_inverse=True)
         bumped = mixes[:, [self.names.index(name) for name in self.bumped], None]
@@ -84,12 +84,35 @@ class Features:
         bumps = bumps.reshape(len(mixes), len(self.bumped) * len(BUMP_CENTRES))
         return Points(np.hstack([mixes, bumps]), ages, mix_of, age_of)
 
+    def ages(self, days: Floats) -> Floats:
+        return (_age(days) - self.age_centre) / self.age_scale
+
+    def materials(self, points: Points) -> Floats:
+        """Return what describes the material of each distinct mix."""
+        return points.mixes[:, np.flatnonzero(np.isin(self.names, self.material))]
+
     def plain(self, points: Points) -> Floats:
         """Return the distinct mixes by what was recorded of them, without laws or bumps."""
         return points.mixes[:, : len(self.names) - len(self.laws)]
 
 
-def _basics(numbers: pd.DataFrame, logged: list[str]) -> dict[str, pd.Series]:
+def tested_days(numbers: pd.DataFrame) -> Floats:
+    """Return each row's age. Where the site records none, all are alike."""
+    return np.nan_to_num(ages_days(numbers), nan=28).clip(0, OLDEST_DAYS)
+
+
+def _doses(numbers: pd.DataFrame) -> dict[str, float]:
+    """Return the inputs, whatever their names, that strength is likely to follow a power of."""
+    has_proportions = numbers[["binder_pct", "water_binder_ratio"]].notna().any(axis=None)
+    others = (AGE, "curing_temp_c", *PROPORTIONS, *(AMOUNTS if has_proportions else ()))
+    return {
+        str(name): max(0.0, float(LEAST_DOSE_SHARE * column.mean() - column.min()))
+        for name, column in numbers.items()
+        if name not in others and 0 <= 2 * column.min() < column.max() and column.nunique() > 2
+    }
+
+
+def _basics(numbers: pd.DataFrame, logged: dict[str, float]) -> dict[str, pd.Series]:
     """Return the inputs, with the proportions in logs: strength is near a power of each."""
     columns = {
         "log binder": np.log(numbers["binder_pct"].clip(lower=0.1)),
@@ -97,8 +120,10 @@ def _basics(numbers: pd.DataFrame, logged: list[str]) -> dict[str, pd.Series]:
         "log water/solids": np.log(100 / numbers["solids_pct"].clip(1, 99.9) - 1),
     }
     for name, column in numbers.items():
-        if name not in (AGE, *PROPORTIONS):
-            columns[name] = np.log(column.clip(lower=1e-9)) if name in logged else column
+        if name in logged:
+            columns[name] = np.log((column + logged[name]).clip(lower=1e-9))
+        elif name not in (AGE, *PROPORTIONS):
+            columns[name] = column
     mass = amounts(numbers)
     if "water" in mass and mass.columns.isin(BINDERS).any() and mass.columns.isin(FILLERS).any():
         for name in numbers.columns.intersection(list(AMOUNTS)):
@@ -142,9 +167,8 @@ def _water_binder(numbers: pd.DataFrame) -> pd.Series:
     return numbers["water_binder_ratio"].mask(numbers["binder_pct"] <= 0, 200).clip(0.05, 200)
 
 
-def _age(numbers: pd.DataFrame) -> Floats:
+def _age(days: Floats) -> Floats:
     """Return log age, and what is still to be gained, which dies away as hydration slows."""
-    days = numbers[AGE].to_numpy().clip(0, 1e4) if AGE in numbers else np.full(len(numbers), 28.0)
     return np.column_stack([np.log(days + 0.25), 1 / np.sqrt(days + 1)])
 
 

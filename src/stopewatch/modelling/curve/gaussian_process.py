@@ -11,14 +11,13 @@ from stopewatch.modelling.curve.kernel import Kernel, Points
 
 # The last parameters: log variances of a sample's offset, of its own age curve and of one test,
 # then how the first two and the third grow with strength.
-SCATTER_MEAN = np.array([np.log(0.005), np.log(0.003), np.log(0.005), 0, 0])
+SCATTER_MEAN = np.array([np.log(0.012), np.log(0.008), np.log(0.012), 0, 0])
 SCATTER_SD = np.array([2, 1.5, 1.5, 0.15, 0.15])
 SCATTER = slice(-len(SCATTER_MEAN), None)
-USUAL_LOG_SD = 0.8
 LEAST_VARIANCE = 1e-5
 CANDIDATES_PER_ANCHOR = 2
 # Later steps fit the lengths to the tests at hand, and cost accuracy on new ones.
-MOST_STEPS = 15
+MOST_STEPS = 10
 
 
 class Observed(NamedTuple):
@@ -62,12 +61,10 @@ def _fixed_scatter(seen: Observed, i: Ints, j: Ints) -> Floats:
     return np.asarray(seen.blank_sd[i] * seen.blank_sd[j] + LEAST_VARIANCE * (i == j))
 
 
-def expected_scatter(power: float, log_sd: float) -> Floats:
-    """Return SCATTER_MEAN for a site whose log strength has that deviation, on that power."""
-    # Scatter is a few percent of strength anywhere: more of the whole, where mixes differ little.
-    narrow = 2 * np.log(USUAL_LOG_SD / np.clip(log_sd, 0.2, USUAL_LOG_SD))
+def expected_scatter(power: float) -> Floats:
+    """Return SCATTER_MEAN for that power of strength."""
     # Weak fill scatters more in proportion and less in MPa: a square root about evens it out.
-    return np.asarray(SCATTER_MEAN + np.array([*[narrow] * 3, power / 2 - 0.15, power / 2 - 0.25]))
+    return np.asarray(SCATTER_MEAN + np.array([0, 0, 0, power / 2 - 0.15, power / 2 - 0.25]))
 
 
 def most_probable(kernel: Kernel, seen: Observed, scatter_mean: Floats) -> Floats:
@@ -150,7 +147,7 @@ class Posterior:
         return np.asarray(cho_solve((self._precision_root, True), pull))
 
     def weights(self) -> Floats:
-        """Return w, such that the mean at any points is kernel.times(points, anchors, w)."""
+        """Return w, such that kernel.times(points, anchors, w) is the mean."""
         coefficients = self._coefficients(self.seen.response)
         return np.asarray(solve_triangular(self._anchor_root, coefficients, lower=True, trans="T"))
 
@@ -158,6 +155,11 @@ class Posterior:
         """Return the tests' inverse covariance times `columns`."""
         unexplained = self.whiten @ columns - self.white @ self._coefficients(columns)
         return np.asarray(self.whiten.T @ unexplained)
+
+    def precision_diagonal(self) -> Floats:
+        """Return one over each test's variance, given all the others."""
+        explained = _solve(self._precision_root, (self.whiten.T @ self.white).T)
+        return np.asarray((self.whiten**2).sum(axis=0) - (explained**2).sum(axis=0))
 
     def variance(self, points: Points) -> Floats:
         basis = self._basis(points)

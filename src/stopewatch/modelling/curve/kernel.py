@@ -94,13 +94,10 @@ class Kernel:
         return self._assemble(*self._tables(theta, a, b)[1:], a, b)
 
     def times(self, theta: Floats, a: Points, b: Points, weights: Floats) -> Floats:
-        """Return between(a, b) @ weights without making the matrix."""
+        """Return between(a, b) @ weights for each of a's mixes at each of its ages."""
         _, by_mix, by_age = self._tables(theta, a, b)
         grid = csr_array((weights, (b.age_of, b.mix_of)), shape=(len(b.ages), len(b.mixes)))
-        total = np.zeros(len(a.mix_of))
-        for age, table in by_mix.items():
-            total += np.einsum("ij,ij->i", table[a.mix_of], (by_age[age] @ grid)[a.age_of])
-        return total
+        return np.asarray(sum(table @ (by_age[age] @ grid).T for age, table in by_mix.items()))
 
     def own(self, theta: Floats, a: Points) -> Floats:
         """Return the diagonal of between(a, a)."""

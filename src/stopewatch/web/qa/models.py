@@ -79,6 +79,15 @@ def promote(visit: QA, model_id: RecordId) -> Response:
     return _on_record(visit, act) or _model_page(visit, model_id)
 
 
+@router.post("/models/{model_id}/decline")
+def decline(visit: QA, model_id: RecordId) -> Response:
+    def act(**record: str) -> str:
+        promotion.decline(visit.site, model_id, **record)
+        return f"Model {model_id} is declined, and will not serve."
+
+    return _on_record(visit, act) or _model_page(visit, model_id)
+
+
 def _on_record(visit: Visit, act: Callable[..., str]) -> Response | None:
     record = visit.on_record()
     with visit.deciding(lambda: models.model_history(visit.site, limit=0).facts):
