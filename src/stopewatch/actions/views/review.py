@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from stopewatch import warehouse
 from stopewatch.actions.ingest import review
+from stopewatch.domain.record.states import State
 from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
 from stopewatch.warehouse import results, search
@@ -47,8 +48,9 @@ def value_history(site: Site, value_id: int) -> ValueHistory | None:
         stored = search.value(db, value_id)
         if stored is None:
             return None
-        others = search.sample(db, stored["sample_key"]) if stored["state"] == "pending" else []
-    alike = ("state", "status", "age_days")
+        is_unbroken = stored["state"] in (State.PENDING, State.LOST, State.CANCELLED)
+        others = search.sample(db, stored["sample_key"]) if is_unbroken else []
+    alike = ("state", "status", "planned_age_days")
     together = [o["value_id"] for o in others if all(o[k] == stored[k] for k in alike)]
     versions = review.history(site, value_id)
     value = next(version for version in versions if version["value_id"] == value_id)
