@@ -220,3 +220,19 @@ def test_after_saving_the_next_due_sample_has_the_focus_and_the_entry_names_its_
     lab.run_ingest()
     checked = lab.get(f"{saved.url}/check").text
     assert "3 accepted" in checked and "refresh" not in checked
+
+
+@pytest.mark.parametrize("third", [{"ucs_mpa-3": "lost"}, {"specimen_id-3": "", "ucs_mpa-3": ""}])
+def test_a_specimen_lost_from_a_break_that_is_made_is_no_longer_to_be_broken(lab, third):
+    lab.plan(7).fill(**SET | third)
+    assert lab.breaks() == {7: "made", 28: "due"} and len(lab.in_use("ucs_mpa")) == 2
+    assert "To be broken: 3." in text_of(lab.get("/results?show=pending"))
+    assert lab.get("/results/sample?key=S1").text.count("to be broken") == 3
+
+
+def test_qa_makes_a_break_due_again_that_was_marked_as_lost_by_mistake(lab):
+    lab.plan(7).fill(scope="lost", lost_age_days="7")
+    lab.run_ingest()
+    value_id = int(results.load_values(lab.site, ("lost",))["value_id"].iloc[0])
+    lab.send_form(f"/results/values/{value_id}", action="reject", **BY_QA)
+    assert lab.breaks() == {7: "due", 28: "due"}

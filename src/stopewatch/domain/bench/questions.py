@@ -35,7 +35,8 @@ def about_results(
 ) -> BenchQuestion | None:
     """`rows` are one test's, and `cells` are those of them that name the sample."""
     age = age_of(rows[0]) or 0
-    own, strengths = sample.break_taking(age), [row.get("ucs_mpa") for row in rows]
+    own = sample.break_taking(age)
+    strengths = [row.get("ucs_mpa") for row in rows if row.get("state") != State.LOST]
     # Typed again on a later day, a set has another age. One equal figure there is mere chance.
     for each in sample.breaks:
         if each.repeats(strengths) and (each is own or len(set(strengths)) > 1):

@@ -172,8 +172,10 @@ def read_breaks(form: Form, columns: Columns, sample: Row, site: Site) -> list[R
             if math.isnan(row["ucs_mpa"]):
                 size = next(field.name for field in columns.test if field.name in SIZES)
                 form.errors.setdefault(size, "A load needs the specimen's size.")
-    # One lost specimen beside results leaves its break as made.
-    return [row for row in rows if row.get("state") != State.LOST] or [test | {"state": State.LOST}]
+    # A lost row with no id would end the whole break, which one lost specimen does not.
+    broken = [row for row in rows if row.get("state") != State.LOST]
+    lost = [row for row in rows if row not in broken and "specimen_id" in row]
+    return broken + lost if broken else [test | {"state": State.LOST}]
 
 
 def _read_specimen(form: Form, columns: Columns, number: int) -> Row:
