@@ -59,7 +59,7 @@ _RELATED = """
     SELECT lineage_id FROM records SEMI JOIN wanted USING (sample_key)
 """
 # A break that was made with fewer specimens than planned leaves the rest pending, but not due.
-_NOT_MOOT = """(
+NOT_MOOT = """(
     state != 'pending' OR status != 'accepted' OR planned_age_days IS NULL
     OR (sample_key, planned_age_days) IN (
         SELECT (sample_key, planned_age_days) FROM breaks WHERE state = 'due'
@@ -91,7 +91,7 @@ def counts(db: Db) -> Row:
             count(query) AS to_review,
             count(DISTINCT sample_key) FILTER (state = 'measured' AND status = 'accepted')
                 AS samples
-        FROM records WHERE {_NOT_MOOT}
+        FROM records WHERE {NOT_MOOT}
         """,
     )
     return row
@@ -102,7 +102,7 @@ def accepted(db: Db, *states: str) -> "pd.DataFrame":
 
 
 def having(db: Db, states: Sequence[str], statuses: Sequence[str]) -> "pd.DataFrame":
-    where = f"list_contains(?, state) AND list_contains(?, status) AND {_NOT_MOOT}"
+    where = f"list_contains(?, state) AND list_contains(?, status) AND {NOT_MOOT}"
     return _frame(db, where, [list(map(str, states)), list(map(str, statuses))])
 
 

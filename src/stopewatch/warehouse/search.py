@@ -4,12 +4,13 @@ from datetime import date, datetime
 
 from stopewatch.domain.record import typed_rows
 from stopewatch.domain.search import NAMED, ResultFilter
+from stopewatch.warehouse.results import NOT_MOOT
 from stopewatch.warehouse.storage.connection import Db
 from stopewatch.warehouse.storage.rows import Row, fetch, fetch_one, scalar
 
 SHOWN = {
     "results": "status = 'accepted' AND state IN ('measured', 'too_soft')",
-    "pending": "status = 'accepted' AND state = 'pending'",
+    "pending": f"status = 'accepted' AND state = 'pending' AND {NOT_MOOT}",
     "missed": "status = 'accepted' AND state IN ('lost', 'cancelled')",
     "held": "status = 'held'",
     "rejected": "status = 'rejected'",
@@ -97,7 +98,10 @@ def usual_ages(db: Db) -> list[float]:
 
 
 def sample(db: Db, sample_key: str) -> list[Row]:
-    sql = "FROM current_values WHERE sample_key = ? ORDER BY planned_age_days, age_days, value_id"
+    sql = f"""
+        FROM current_values WHERE sample_key = ? AND {NOT_MOOT}
+        ORDER BY planned_age_days, age_days, value_id
+    """
     return fetch(db, sql, [sample_key])
 
 

@@ -23,38 +23,12 @@ router = APIRouter()
 
 @router.api_route("/lab/register", methods=["GET", "POST"])
 def register(visit: Lab) -> Response:
-    site, form = visit.site, visit.form
-    known = lab.form_context(site, _key(visit), sample_id=form.text("sample_id"))
-    columns, question = Columns.of(site, latest=known.latest), None
-    if known.saved_as:
-        return _saved_before(visit, known.saved_as)
-    if visit.posted:
-        sample = specimens.read_sample(form, columns, site.today())
-        rows = [sample | {"planned_age_days": a} for a in specimens.read_planned_ages(form, site)]
-        question = _question_about_sample(visit, known, sample, rows) if form.ok else None
-        if saved := _save(visit, rows, question):
-            return saved
-    return _form_page(visit, "lab_register.html", columns, question)
+    return _new_sample(visit, is_broken=False)
 
 
 @router.api_route("/lab/breaks/new", methods=["GET", "POST"])
 def breaks_of_a_new_sample(visit: Lab) -> Response:
-    site, form = visit.site, visit.form
-    known = lab.form_context(site, _key(visit), sample_id=form.text("sample_id"))
-    columns, question = Columns.of(site, latest=known.latest), None
-    if known.saved_as:
-        return _saved_before(visit, known.saved_as)
-    if visit.posted:
-        sample = specimens.read_sample(form, columns, site.today())
-        rows = specimens.read_breaks(form, columns, sample, site)
-        if form.ok:
-            question = questions.both(
-                _question_about_sample(visit, known, sample, rows),
-                questions.about_age(rows, known.usual_ages_days),
-            )
-        if saved := _save(visit, rows, question):
-            return saved
-    return _form_page(visit, "lab_breaks.html", columns, question, sample=None, offered=None)
+    return _new_sample(visit, is_broken=True)
 
 
 @router.api_route("/lab/breaks/sample", methods=["GET", "POST"])
@@ -90,6 +64,31 @@ def breaks_of_a_sample(visit: Lab, key: str, planned: float | None = None) -> Re
         offered=bench.break_offered(sample, planned, today),
         due_ages=due_ages,
     )
+
+
+def _new_sample(visit: Visit, *, is_broken: bool) -> Response:
+    """Take a sample with its first results, or else with the ages at which it will be broken."""
+    site, form = visit.site, visit.form
+    known = lab.form_context(site, _key(visit), sample_id=form.text("sample_id"))
+    if known.saved_as:
+        return _saved_before(visit, known.saved_as)
+    columns, question = Columns.of(site, latest=known.latest), None
+    if visit.posted:
+        sample = specimens.read_sample(form, columns, site.today())
+        if is_broken:
+            rows = specimens.read_breaks(form, columns, sample, site)
+        else:
+            ages = specimens.read_planned_ages(form, site)
+            rows = [sample | {"planned_age_days": age} for age in ages]
+        if form.ok:
+            question = questions.both(
+                _question_about_sample(visit, known, sample, rows),
+                questions.about_age(rows, known.usual_ages_days) if is_broken else None,
+            )
+        if saved := _save(visit, rows, question):
+            return saved
+    template = "lab_breaks.html" if is_broken else "lab_register.html"
+    return _form_page(visit, template, columns, question, sample=None, offered=None)
 
 
 def _lost(form: Form, cells: Row, due_ages: list[float], age_days: float | None) -> list[Row]:

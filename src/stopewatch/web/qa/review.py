@@ -17,7 +17,14 @@ from stopewatch.web.visit import QA, RecordId, Viewer, Visit, found
 router = APIRouter()
 
 # QA can set these on any site, declared or not.
-_OF_THE_RECORD = ("planned_age_days", "origin", "stope", "pour_type", "target_mpa", "target_age_days")
+_OF_THE_RECORD = (
+    "planned_age_days",
+    "origin",
+    "stope",
+    "pour_type",
+    "target_mpa",
+    "target_age_days",
+)
 _OF_AN_ANALYSIS = {
     "material": Field("material", "Material", "other", "text"),
     "analysed_on": Field("analysed_on", "Analysed on", "other", "date"),
@@ -104,7 +111,9 @@ def _changes(visit: Visit, value: Row) -> Row:
 
 
 def _correctable(settings: Settings, value: Row) -> list[Field]:
-    declared = [] if value["state"] == "analysis" else ["ucs_mpa", *settings.fields, *_OF_THE_RECORD]
+    declared = (
+        [] if value["state"] == "analysis" else ["ucs_mpa", *settings.fields, *_OF_THE_RECORD]
+    )
     names = dict.fromkeys([*declared, *value["cells"]])
     return [_OF_AN_ANALYSIS.get(name) or settings.field(name) for name in names]
 
