@@ -36,13 +36,16 @@ def serve(
     certificate: Path | None,
     key: Path | None,
 ) -> Reply:
-    """Run the site: web app, drop folder, nightly schedule and Prefect server."""
+    """Run the site: web app, drop folder, nightly schedule and Prefect server.
+
+    In a folder with no site, it first opens set-up in the browser.
+    """
     from stopewatch.service.serve import serve
     from stopewatch.service.tls import tls_files
 
     tls = tls_files(certificate, key)
     with suppress(KeyboardInterrupt):
-        serve(open_site(folder), host=host, port=port, prefect_port=prefect_port, tls=tls)
+        serve(folder, host=host, port=port, prefect_port=prefect_port, tls=tls)
     return Reply("Stopped.", {"stopped": True})
 
 

@@ -35,6 +35,9 @@ def retrain(site: str, monitor_first: bool = True) -> Retrained:
             with run.drawing("The model report"):
                 report = tasks.publish_shap_report(run, decision)
             retrained = model_report.outcome(run, decision, report)
+        if monitor_first and decision.decision == "first":
+            # Or the status would say until the next result that there is no model.
+            monitor(site, with_evidently=False)
         leave_summary(
             "retrain",
             "Candidates and the decision",

@@ -8,12 +8,15 @@ import socket
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import uvicorn
 from fastapi import FastAPI
 
 from stopewatch import warehouse
+from stopewatch.actions.setup.new_site import holds_a_site
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.service import children, prefect_api, signal_files
@@ -21,19 +24,26 @@ from stopewatch.service.supervisor import Supervised
 from stopewatch.service.tls import Tls
 from stopewatch.system.locks import locked
 from stopewatch.web.app import create_app
+from stopewatch.web.server import is_loopback
+from stopewatch.web.setup.first_run import first_run_app
 
 SILENCE_SECONDS = 30
 log = logging.getLogger(__name__)
 
 
-def serve(site: Site, *, host: str, port: int, prefect_port: int, tls: Tls | None = None) -> None:
-    """Run the site until SIGINT or SIGTERM."""
+def serve(folder: Path, *, host: str, port: int, prefect_port: int, tls: Tls | None = None) -> None:
+    """Run the site until SIGINT or SIGTERM. Where there is none yet, serve its set-up first."""
     logging.getLogger("stopewatch.service").setLevel(logging.INFO)
     # Uvicorn raises the signal again once it has stopped; the children must still be stopped.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    home = prefect_api.prefect_home(site)
     processes: list[Supervised] = []
     with ExitStack() as stack:
+        # One socket serves set-up and then the site, so that the browser waits through the change.
+        listen = cache(lambda: stack.enter_context(_listen(host, port, "--host and --port")))
+        if not holds_a_site(folder):
+            _set_up(folder, listen(), host, tls)
+        site = Site.open(folder)
+        home = prefect_api.prefect_home(site)
         try:
             stack.enter_context(locked(site.state / "serve.lock", wait=False))
         except BlockingIOError:
@@ -62,7 +72,7 @@ def serve(site: Site, *, host: str, port: int, prefect_port: int, tls: Tls | Non
             healthy=partial(_all_up, site, processes),
             prefect_url=prefect_url,
         )
-        web = stack.enter_context(_listen(host, port, "--host and --port"))
+        web = listen()
 
         if server:
             name = f"Prefect's server (log: {server.log})"
@@ -81,6 +91,26 @@ def serve(site: Site, *, host: str, port: int, prefect_port: int, tls: Tls | Non
         password = f" (password in {home / 'password'})" if server else ""
         log.info("Prefect: %s%s", prefect_url, password)
         uvicorn.Server(_web_config(app, tls)).run([web])
+
+
+def _set_up(folder: Path, listener: socket.socket, host: str, tls: Tls | None) -> None:
+    """Serve the set-up pages until they have made a site."""
+    if not is_loopback(host):
+        raise StopewatchError(
+            f"{folder.resolve()} holds no site, and set-up has no password. Set it up from this "
+            "machine, without --host, and make an account there before letting others in."
+        )
+
+    def on_made(site: Site) -> None:
+        signal_files.retrain_request(site).touch()
+        server.should_exit = True
+
+    with TemporaryDirectory() as scratch:
+        app = first_run_app(folder, Path(scratch), on_made, host=host, tls=tls is not None)
+        server = uvicorn.Server(_web_config(app, tls))
+        log.info("Serving a new site's set-up at %s (Ctrl+C stops it)", _url(host, listener, tls))
+        # Uvicorn closes the socket that it is given.
+        server.run([listener.dup()])
 
 
 def _web_config(app: FastAPI, tls: Tls | None) -> uvicorn.Config:

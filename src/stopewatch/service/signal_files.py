@@ -17,6 +17,7 @@ class SignalFile:
     def touch(self) -> None:
         # A lost signal costs only a delay, so it must not fail the entry that was just stored.
         with suppress(OSError):
+            self.path.parent.mkdir(exist_ok=True)
             self.path.touch()
 
     def touched_at(self) -> float:

@@ -39,8 +39,12 @@ def create_app(
     healthy: Callable[[], bool] = lambda: True,
     prefect_url: str | None = None,
     retrain_now: Callable[[], None] | None = None,
+    only: APIRouter | None = None,
 ) -> FastAPI:
-    """Return the app for a site. `wake` is called whenever work has been stored for the flows."""
+    """Return the app for a site, with all its pages or `only` these.
+
+    `wake` is called whenever work has been stored for the flows.
+    """
     server = Server(folder, host, wake, prefect_url, retrain_now)
     app = FastAPI(
         title="Stopewatch",
@@ -79,7 +83,7 @@ def create_app(
         up = healthy()
         return JSONResponse({"status": "ok" if up else "not ready"}, 200 if up else 503)
 
-    for router in routers():
+    for router in [only] if only else routers():
         is_api = router.prefix.startswith("/api")
         app.include_router(
             router, include_in_schema=is_api, responses=errors(400, 401, 422, 500, 503)

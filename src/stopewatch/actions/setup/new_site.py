@@ -19,6 +19,8 @@ from stopewatch.domain.site import DATABASE_FILE, SETTINGS_FILE, Site
 from stopewatch.reports.spreadsheet import csv_bytes, xlsx_bytes
 from stopewatch.system.files import write_whole
 
+_SITE_FILES = (SETTINGS_FILE, DATABASE_FILE)
+
 
 def init_from(
     folder: Path,
@@ -42,7 +44,7 @@ def init_from(
             f"{name} holds analyses of materials. Make the site from a file of strength results, "
             "and add this one afterwards."
         )
-    settings = changed(matched.settings, site={"timezone": _zone(), **about})
+    settings = changed(matched.settings, site={"timezone": local_zone(), **about})
     # A site that would refuse its own first file is found out before it is made.
     sheets.read_results(content, name, settings)
     _write(folder, settings)
@@ -67,7 +69,7 @@ def init_template(
     reading = (answers or Answers()).given
     settings = changed(
         matched.settings,
-        site={"break_ages_days": starter.break_ages_days, "timezone": _zone(), **about},
+        site={"break_ages_days": starter.break_ages_days, "timezone": local_zone(), **about},
         columns={name: {} for name in starter.derived},
         reading=reading,
     )
@@ -81,7 +83,7 @@ def init_template(
     return matched.sheet, paths
 
 
-def _zone() -> str:
+def local_zone() -> str:
     try:
         return Settings.model_validate(
             {"site": {"timezone": tzlocal.get_localzone_name() or "UTC"}}
@@ -91,8 +93,12 @@ def _zone() -> str:
         return "UTC"
 
 
+def holds_a_site(folder: Path) -> bool:
+    return any((folder / name).exists() for name in _SITE_FILES)
+
+
 def refuse_to_overwrite(folder: Path) -> None:
-    for name in (SETTINGS_FILE, DATABASE_FILE):
+    for name in _SITE_FILES:
         if (folder / name).exists():
             raise StopewatchError(
                 f"{folder.resolve()} already holds a site ({name}). Edit its {SETTINGS_FILE}, "
