@@ -174,3 +174,9 @@ def test_the_examples_of_the_files_page_are_read():
     settings = parse_settings(toml)
     assert sheets.read_results(long.encode(), "x", settings).values["ucs_mpa"].tolist() == [0.61]
     assert len(sheets.read_materials(analyses.encode(), "x", settings)) == 3
+
+
+def test_a_new_sites_target_age_is_the_earliest_that_its_rows_usually_give(cli, lab):
+    Path(lab).write_text("Design age,binder_pct,Age,UCS (MPa)\n28,6,7,1\n56,4,7,1\n56,5,7,1\n")
+    cli("init", "--from", lab)
+    assert Site.open(".").settings.site.target_age_days == 28

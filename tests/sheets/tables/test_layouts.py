@@ -127,6 +127,13 @@ def test_the_dates_give_the_age_and_the_header_names_the_break():
     assert column(REGISTER, "planned_age_days") == [7, 28, 7, 28]
 
 
+def test_a_blank_past_a_rows_target_age_is_a_break_only_where_such_rows_have_one():
+    header = "Sample,Design age,28d (MPa),56d (MPa)\n"
+    rows = "A,28,1,\nB,56,1,\nC,28,1,\n"
+    assert column(header + rows, "sample_id") == ["A", "B", "B", "C"]
+    assert len(breaks(header + rows + "D,28,1,2\nE,28,1,2\n")) == 10
+
+
 def test_an_age_under_a_breaks_heading_is_its_true_age():
     content = "Sample,7 day,,28 day,\n,Age,UCS (kPa),Age,UCS (kPa)\nA,8,640,27,910\n"
     assert breaks(content) == [(8, 0.64), (27, 0.91)]

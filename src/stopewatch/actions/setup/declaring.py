@@ -44,15 +44,17 @@ def usual_ages(values: pd.DataFrame) -> dict[str, Any]:
     """Return the `[site]` settings for the ages at which the lab breaks and judges its samples."""
     given = values.reindex(columns=["planned_age_days", "age_days", "target_age_days"])
     ages = given["planned_age_days"].fillna(given["age_days"])
-    counts = ages[ages > 0].value_counts()
-    routine = sorted(counts.index[counts >= _ROUTINE_SHARE * counts.max()][:6])
-    routine = [int(age) if age % 1 == 0 else age for age in routine] or [7, 28]
-    stated = given["target_age_days"][given["target_age_days"] > 0].mode()
+    routine = sorted(_routine(ages)[:6]) or [7, 28]
     nearest = min(routine, key=lambda age: abs(age - 28))
-    return {
-        "break_ages_days": routine,
-        "target_age_days": float(stated.iloc[0]) if len(stated) else nearest,
-    }
+    # For a sample with no target age of its own, the earliest is the strictest.
+    target_age = min(_routine(given["target_age_days"]), default=nearest)
+    return {"break_ages_days": routine, "target_age_days": target_age}
+
+
+def _routine(ages: pd.Series) -> list[float]:
+    counts = ages[ages > 0].value_counts()
+    routine = counts.index[counts >= _ROUTINE_SHARE * counts.max()]
+    return [int(age) if age % 1 == 0 else float(age) for age in routine]
 
 
 def _needless_inputs(values: pd.DataFrame) -> list[str]:

@@ -19,6 +19,8 @@ from stopewatch.sheets.headers.meaning import LOAD, STRENGTH
 from stopewatch.sheets.headers.targets import not_used
 from stopewatch.sheets.tables.table import SheetColumn, Table, said
 
+_OFTEN = 1 / 3
+
 
 def read_breaks(
     table: Table, test: Test, records: list[Record], is_remarked: Array, context: ReadingContext
@@ -74,6 +76,23 @@ def one_row_for_each_open_break(frame: pd.DataFrame) -> pd.DataFrame:
     is_open = is_pending.groupby(place).transform("all")
     is_first = frame.groupby(place).cumcount() == 0
     return frame[~is_pending | (is_open & is_first)]
+
+
+def without_unplanned_breaks(frame: pd.DataFrame) -> pd.DataFrame:
+    """In a register of 28-day and 56-day mixes, the 56-day columns are only for the latter.
+
+    A blank past a row's own target age is a break only if it has a date, or if rows with that
+    target age often have it.
+    """
+    planned, target_age = frame["planned_age_days"], frame["target_age_days"]
+    is_blank = (frame["state"] == "pending") & frame.reindex(columns=["test_date"])[
+        "test_date"
+    ].isna()
+    once = ~frame.duplicated(["source_row", "planned_age_days"])
+    share_blank = (
+        is_blank.where(once).astype(float).groupby([planned, target_age]).transform("mean")
+    )
+    return frame[~(is_blank & (planned > target_age) & (share_blank > 1 - _OFTEN))]
 
 
 def _mean(test: Test, context: ReadingContext) -> Array:

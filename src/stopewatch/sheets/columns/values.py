@@ -15,6 +15,7 @@ from stopewatch.sheets.columns.ages import with_an_age
 from stopewatch.sheets.columns.breaks import (
     one_row_for_each_open_break,
     read_breaks,
+    without_unplanned_breaks,
 )
 from stopewatch.sheets.columns.leftovers import ask_about_leftovers
 from stopewatch.sheets.columns.quantities import settle
@@ -71,6 +72,8 @@ def read_values(table: Table, context: ReadingContext) -> tuple[pd.DataFrame, li
     if any(test.shape for test in tests):
         frame = one_row_for_each_open_break(frame.reset_index()).set_index("index")
     frame = frame.join(as_frame(extras, len(table.rows))).reset_index(drop=True)
+    if "planned_age_days" in frame and "target_age_days" in frame and tests[0].age_days is not None:
+        frame = without_unplanned_breaks(frame)
     if (
         "target_mpa" in frame
         and "target_age_days" not in frame
