@@ -256,3 +256,13 @@ def test_cubes_and_cylinders_of_one_break_are_two_tests_of_which_the_weaker_coun
     lab.break_set([1.5, 1.7], **S1, age_days=28, specimen_shape="cube")
     assert tally(lab.break_set([1.2, 1.5], age_days=28, specimen_shape="cylinder")) == (2, 0, 0)
     assert lab.samples()["S1"].break_at(28).strength_mpa() == pytest.approx(1.35)
+
+
+def test_in_a_bare_list_of_results_a_good_row_does_not_hide_a_failed_one_of_its_day(tmp_path):
+    lab = Bench(tmp_path, ("cast_date", "target_mpa", "age_days", "ucs_mpa"))
+    rows = [f"2024-01-01,1,28,{ucs}\n" for ucs in (0.9, 1.3, 1.3, 1.1)]
+    header = "cast_date,target_mpa,age_days,ucs_mpa\n"
+    lab.take(header + "".join(rows[:3]))
+    assert tally(lab.take(header + "".join(rows[::-1]))) == (1, 0, 3)
+    strengths = [sample.break_at(28).strength_mpa() for sample in lab.samples().values()]
+    assert sorted(strengths) == [0.9, 1.1, 1.3, 1.3]

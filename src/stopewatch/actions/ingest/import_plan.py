@@ -179,7 +179,8 @@ def _typed(record: StoredRecord, settings: Settings) -> StoredRecord:
 def _placed(
     rows: pd.DataFrame, record: StoredRecord, settings: Settings, today: date, *, entry: bool
 ) -> pd.DataFrame:
-    rows = spelled_as_on_record(rows, pd.concat([record.history, record.stored]), settings)
+    for known in (record.history, record.stored):
+        rows = spelled_as_on_record(rows, known, settings)
     return placed(rows, record.stored, settings, today, entry=entry)
 
 

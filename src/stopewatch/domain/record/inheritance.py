@@ -14,7 +14,7 @@ from stopewatch.domain.settings import Settings
 def spelled_as_on_record(
     rows: pd.DataFrame, known: pd.DataFrame, settings: Settings
 ) -> pd.DataFrame:
-    texts = rows.select_dtypes(exclude="number")
+    texts = rows.select_dtypes(exclude="number").dropna(axis=1, how="all")
     names = [name for name in texts if name in known and settings.field(name).names_a_group]
     return rows.assign(
         **{
@@ -38,7 +38,9 @@ def joined_to_samples(rows: pd.DataFrame, stored: pd.DataFrame, settings: Settin
     named = rows["sample_ref"].notna()
     earlier = stored[stored["status"] == Status.REPLACED]
     rows = rows.copy()
-    for name in fixed_columns(samples.columns.intersection(rows.columns), settings):
+    for name in fixed_columns(
+        samples.columns.intersection(rows.columns[rows.notna().any()]), settings
+    ):
         # The workbook may still have a figure that QA has corrected, or have it rounded.
         agrees = ~_differ(samples[name], rows[name]) & samples[name].notna()
         if name != "target_mpa" and len(earlier):

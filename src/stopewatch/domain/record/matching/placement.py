@@ -36,7 +36,8 @@ def placed(
 
     `stored` has every version of the samples that they could be of, as `with_current_keys` gives.
     """
-    rows = rows.assign(sample_ref=rows["sample_ref"].mask(_ids_number_specimens(rows, settings)))
+    if not entry and _ids_number_specimens(rows, settings):
+        rows = rows.assign(sample_ref=pd.Series(index=rows.index, dtype="str"))
     rows = _in_named_samples(rows, stored, today, entry=entry)
     rows["origin"] = rows["origin"].fillna(Origin.PLANT.value)
     unnamed = rows["sample_ref"].isna()
@@ -46,6 +47,8 @@ def placed(
         rows.loc[unnamed, "sample_key"] = sample_keys(both, settings.inputs).to_numpy()[
             len(known) :
         ]
+        if not entry and _are_bare_results(rows, settings):
+            rows["sample_key"] = _one_sample_a_row(rows, set(stored["sample_key"]))
     return rows.assign(planned_age_days=_planned_ages(rows, stored, settings))
 
 
@@ -56,12 +59,34 @@ def with_current_keys(stored: pd.DataFrame) -> pd.DataFrame:
     return stored.assign(sample_key=stored["sample_key"].where(in_being, now))
 
 
-def _ids_number_specimens(rows: pd.DataFrame, settings: Settings) -> pd.Series:
+def _ids_number_specimens(rows: pd.DataFrame, settings: Settings) -> bool:
     """Some labs count 1, 2, 3 within each mix. Such ids say nothing of the sample."""
+    identity = ["sample_ref", "cast_date", "origin"]
     mix = [name for name in settings.inputs if settings.field(name).role == "mix"]
-    mixes = rows.groupby(["sample_ref", "cast_date", "origin"], dropna=False)[mix].nunique()
-    several = mixes[mixes.index.get_level_values(0).notna()].gt(1).any(axis=1)
-    return pd.Series(several.sum() > max(1, len(several) / 2), rows.index)
+    mixes = rows[[*identity, *mix]].dropna(subset="sample_ref").drop_duplicates()
+    if not mixes.duplicated(identity).any():
+        return False
+    several = mixes.groupby(identity, dropna=False).nunique().gt(1).any(axis=1)
+    return bool(several.sum() > max(1, len(several) / 2))
+
+
+def _are_bare_results(rows: pd.DataFrame, settings: Settings) -> bool:
+    """In a list of dates, targets and strengths, nothing says that two rows are replicates."""
+    given = set(rows.columns[rows.notna().any()])
+    return (
+        {"cast_date", "target_mpa"} <= given
+        and not given & {"sample_id", "specimen_id", "pour_id"}
+        and not any(settings.field(name).role == "mix" for name in given)
+        and rows["planned_age_days"].fillna(rows["age_days"]).nunique() == 1
+    )
+
+
+def _one_sample_a_row(rows: pd.DataFrame, taken: set[str]) -> list[str]:
+    places = list(_tuples(rows[["sample_key", "source_sheet", "source_row"]]))
+    keys = {
+        place: _free_key(place[0], None, Origin.PLANT, taken) for place in dict.fromkeys(places)
+    }
+    return [keys[place] for place in places]
 
 
 def _in_named_samples(
@@ -193,6 +218,9 @@ def _with_sample_dates(rows: pd.DataFrame, current: dict[str, _Namesake]) -> pd.
     cast = pd.to_datetime(rows["sample_key"].map(casts)).fillna(rows["cast_date"])
     origin = rows["sample_key"].map({key: sample.origin for key, sample in current.items()})
     moved = cast.notna() & (cast != rows["cast_date"])
+    rows = rows.assign(origin=origin.astype("str").fillna(rows["origin"]))
+    if not moved.any():
+        return rows
     dated = moved & is_dated(rows)
     times = complete_times(
         rows.assign(
@@ -206,7 +234,6 @@ def _with_sample_dates(rows: pd.DataFrame, current: dict[str, _Namesake]) -> pd.
     return times.assign(
         cast_date=times["cast_date"].mask(blank),
         test_date=times["test_date"].mask(blank & ~dated),
-        origin=origin.astype("str").fillna(rows["origin"]),
     )
 
 
@@ -233,5 +260,6 @@ def _reports(rows: pd.DataFrame) -> Iterator[tuple[str, Report]]:
 
 def _tuples(frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
     """Yield each row's cells, with None for a blank, so that equal rows are equal keys."""
-    columns = (cells.astype(object).where(cells.notna(), None) for _, cells in frame.items())
-    return zip(*(cells.tolist() for cells in columns), strict=True)
+    cells = frame.to_numpy(dtype=object, copy=True)
+    cells[pd.isna(cells)] = None
+    return map(tuple, cells.tolist())
