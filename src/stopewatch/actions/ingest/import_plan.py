@@ -111,6 +111,7 @@ def as_rows(table: pd.DataFrame, settings: Settings, origin: str | None = None) 
 
 
 def look_up(db: Db, rows: pd.DataFrame, name: str = "", content: bytes = b"") -> StoredRecord:
+    """`name` and `content` are those of a file, which may be another edition of a workbook."""
     named_workbook = files.workbook_named(db, name)
     if _are_analyses(rows):
         stored = results.analyses(db)
@@ -200,9 +201,11 @@ def _judge(rows: pd.DataFrame, record: StoredRecord, settings: Settings, today: 
         found = expectations.validate_analyses(rows[checked], settings)
     else:
         rows = joined_to_samples(rows, stored, settings)
-        of_its_own = ["specimen_id", "specimen_shape", *shared_columns(partners, settings)]
-        # A note that a break is lost names no specimen, whichever it takes the place of.
-        rows = filled(rows, partners[checked & ~rows["state"].isin(_ENDED)], of_its_own)
+        rows = filled(rows, partners[checked], shared_columns(partners, settings))
+        # Which of a break's planned specimens a result is, only the result itself can say.
+        alike = partners[checked & (partners["state"].isin(BROKEN) == rows["state"].isin(BROKEN))]
+        rows = filled(rows, alike[~rows["state"].isin(_ENDED)[alike.index]], ["specimen_id"])
+        rows = filled(rows, partners[checked], ["specimen_shape"])
         # Repeated rows count as they stand on record, where QA may have corrected them.
         history = pd.concat([record.history, stored]).drop_duplicates("value_id")
         history = history[~history["lineage_id"].isin(partners["lineage_id"][~repeated])]
@@ -281,5 +284,6 @@ def _never_given(cells: pd.DataFrame, positions: pd.Index, record: StoredRecord)
     # A cell that QA has blanked stays blank, and a figure that an export showed as blended must
     # go on following the analyses.
     known = blended(record.stored, record.analyses).reindex(columns=cells.columns).notna()
-    ever = known.groupby(record.stored["lineage_id"]).transform("any")
+    stored = record.stored
+    ever = known.groupby([stored["lineage_id"], stored["state"].isin(BROKEN)]).transform("any")
     return cells.mask(ever.loc[positions].set_axis(cells.index)).dropna(how="all")

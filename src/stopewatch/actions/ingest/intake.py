@@ -192,7 +192,7 @@ def validate(site: Site, given: ReadFile) -> import_plan.ImportPlan | None:
     """Match the file's rows with the record and check them, unless the file is refused."""
     name = given.file["name"]
     with warehouse.reading(site.database) as db:
-        record = import_plan.look_up(db, given.rows, name, given.content)
+        record = import_plan.look_up(db, given.rows, "" if given.is_entry else name, given.content)
     try:
         with _refusing(name):
             return import_plan.assess(

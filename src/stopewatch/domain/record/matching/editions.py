@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from stopewatch.domain.record.ages import is_dated
 from stopewatch.domain.record.matching.matcher import Mask, Rows
 from stopewatch.domain.record.states import BROKEN
 
@@ -18,6 +19,7 @@ REPEATS = 0.25
 COVERS = 0.5
 # Under another name, fewer rows than this are a few sent again, and no edition of the whole.
 LEAST_TO_COVER = 4
+_OFF_PLAN = pd.Timedelta(days=5)
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,12 @@ def _in_period(
     """An export may be cut by either date. With neither, the order of arrival stands for time."""
     tested = incoming["test_date"][incoming["state"].isin(BROKEN)]
     test = stored["test_date"].where(stored["state"].isin(BROKEN))
+    breaks = [stored["sample_key"], stored["planned_age_days"]]
+    again_in_break = pd.Series(again, stored.index).groupby(breaks, dropna=False).transform("any")
     is_late, is_early = test > tested.max(), test < tested.min()
+    if is_early.any() and not is_dated(incoming).any():
+        # It may have been cut by true test dates, of which it gives only the planned ones.
+        is_early |= (test < tested.min() + _OFF_PLAN) & ~again_in_break
     if incoming["cast_date"].notna().any():
         time, times = stored["cast_date"], incoming["cast_date"]
     elif tested.notna().any():

@@ -107,6 +107,8 @@ def pair_edited_in_two_respects(job: Pairing, edition: Edition) -> None:
 def _pair_whole_samples(job: Pairing, columns: Sequence[str], old: Mask) -> None:
     """Pair a sample all of whose strengths, two or more, are another's that the rows leave out."""
     new = job.new_broken & job.new_named & job.free_incoming & ~job.is_further
+    # A bare id of a sample on record says too little to be taken for another's.
+    new &= job.given("cast_date")[1] | ~np.isin(job.new_sample, job.old_sample)
     old = old & job.free_stored & ~np.isin(job.old_sample, job.new_sample)
     same: Counter[tuple[float, float]] = Counter()
     for olds, news in job.groups(columns, old, new):

@@ -171,7 +171,9 @@ def _pair_restated(job: Pairing, edition: Edition, arrival: Arrival) -> None:
 def _classified(job: Pairing, uncertain: Mask) -> pd.DataFrame:
     """Say what each row is to its partner, and undo in it what QA has since corrected."""
     paired = ~job.free_incoming
-    partner = np.where(paired, job.standing[job.partner], -1)
+    # A row that repeats a change which is held says nothing of the version in use.
+    is_held = job.status[job.partner] == Status.HELD
+    partner = np.where(paired, np.where(is_held, job.partner, job.standing[job.partner]), -1)
     partners = job.stored.iloc[partner].set_axis(job.incoming.index)
     was_broken = paired & job.old_broken[partner]
     comparable = paired & (was_broken == job.new_broken)
@@ -187,7 +189,7 @@ def _classified(job: Pairing, uncertain: Mask) -> pd.DataFrame:
             rows[name] = rows[name].mask(corrected, partners[name])
 
     # A corrected strength that comes with only its break's name keeps the true age on record.
-    keeps = comparable & ~new_age & is_dated(partners)
+    keeps = comparable & ~new_age & ~job.was_edited & is_dated(partners)
     for name in ("age_days", "test_date", "worked_out"):
         rows[name] = rows[name].mask(keeps, partners[name])
     rows["sample_key"] = job.sample_keys()
