@@ -84,3 +84,14 @@ def test_after_the_upgrade_the_old_workbook_adds_nothing_and_a_rejected_break_is
     assert tally(lab.take(wide, "register.csv")) == (0, 0, 3)
     review.reject(lab.site, [3, 4], **QA)
     assert breaks(lab)["A", 28] == ("due", [])
+
+
+def test_a_sample_that_had_two_mixes_stays_in_use_and_is_shown_to_qa_to_settle(lab):
+    with duckdb.connect(lab.site.database) as db:
+        db.execute("""UPDATE records SET attributes = '{"binder_pct": 6.0}' WHERE value_id = 3""")
+    asked = lab.queue()[0]
+    assert asked["findings"][0]["message"] == "The rows of sample A give binder_pct as 5.0 and 6.0."
+    assert len(lab.strengths()) == 5
+    review.correct(lab.site, asked["value_id"], {"binder_pct": "5"}, **QA)
+    assert set(lab.values()["binder_pct"]) == {5}
+    assert [row["value_id"] for row in lab.queue()] == [8]

@@ -96,3 +96,8 @@ def samples(
 def stopes(db: Db) -> list[Row]:
     """Return each stope's name, counts and first and last cast date, the latest filled first."""
     return fetch(db, "FROM stopes ORDER BY last_cast DESC NULLS LAST, stope")
+
+
+def place_names(db: Db) -> list[Row]:
+    """Return the stopes and pour types as they are spelled on record."""
+    return fetch(db, "SELECT DISTINCT stope, pour_type FROM samples ORDER BY ALL")

@@ -18,7 +18,10 @@ _FIRST = ", ".join(
 # Cancelling a sample's breaks does not take its fill out of the stope, so the sample stays.
 _WAS_CANCELLED = """(
     state = 'pending' AND status = 'rejected'
-    AND value_id NOT IN (SELECT value_id FROM findings WHERE severity = 'hold')
+    AND value_id NOT IN (
+        SELECT value_id FROM findings WHERE severity = 'hold'
+        EXCEPT SELECT value_id FROM record_events WHERE action = 'release'
+    )
 )"""
 
 _SAMPLES = f"""

@@ -266,3 +266,36 @@ def test_in_a_bare_list_of_results_a_good_row_does_not_hide_a_failed_one_of_its_
     assert tally(lab.take(header + "".join(rows[::-1]))) == (1, 0, 3)
     strengths = [sample.break_at(28).strength_mpa() for sample in lab.samples().values()]
     assert sorted(strengths) == [0.9, 1.1, 1.3, 1.3]
+
+
+def test_the_newest_sample_is_missed_from_a_workbook_under_any_name_but_not_from_an_older_copy(lab):
+    rows = history(6)
+    lab.take(rows, "register.csv")
+    assert lab.take(rows[:14], "register, old.csv").vanished == 0
+    assert lab.take(rows[:-2], "register v2.csv").vanished == 2
+    review.release(lab.site, lab.waiting(), **QA)
+    assert (lab.waiting(), len(lab.strengths())) == ([], 24)
+
+
+def test_a_stope_keeps_one_spelling_before_it_has_any_result(lab):
+    lab.register(S1 | {"stope": "North 2"})
+    lab.register(S1 | {"sample_id": "S2", "cast_date": "2024-01-05", "stope": "north2"})
+    assert {sample.stope for sample in lab.samples().values()} == {"North 2"}
+
+
+def test_a_cast_date_edited_in_the_workbook_moves_the_whole_sample_once_confirmed(lab):
+    lab.take(BOOK)
+    edited = BOOK.replace("2024-01-01", "2023-12-30").replace("28,\n", "28,1.2\n")
+    assert tally(lab.take(edited)) == (0, 3, 3)
+    review.release(lab.site, lab.waiting(), **QA)
+    [moved] = [sample for sample in lab.samples().values() if sample.sample_id == "S1"]
+    assert (str(moved.cast_date), lab.breaks(moved.key)) == ("2023-12-30", {7: "made", 28: "made"})
+    assert tally(lab.take(BOOK + "\n")) == (0, 0, 5)
+    assert len(lab.samples()) == 3
+
+
+def test_an_age_that_its_dates_cannot_bear_is_held_until_it_is_corrected(lab):
+    lab.register()
+    assert tally(lab.break_set([1.2], **S1, age_days=280, test_date="2024-01-29")) == (0, 1, 0)
+    review.correct(lab.site, lab.waiting()[0], {"age_days": "28"}, **QA)
+    assert lab.breaks() == {7: "due", 28: "made"}

@@ -121,6 +121,8 @@ def test_analyses_are_validated_stored_once_and_blended_into_results(tmp_path):
     assert tally(lab.take(analyses.replace("60,10", "50,20"), "xrf.csv")) == (0, 1, 2)
     review.release(lab.site, [lab.queue()[-1]["value_id"]], **QA)
     assert lab.values()["sio2_pct"].tolist() == [47]
+    review.correct(lab.site, 2, {"sio2_pct": "30"}, **QA)
+    assert lab.values()["sio2_pct"].tolist() == [48]
 
 
 def test_a_too_soft_specimen_is_no_zero_and_qa_is_told(lab):

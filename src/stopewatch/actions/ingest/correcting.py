@@ -65,6 +65,13 @@ def correct(
     with warehouse.transaction(site.database) as db:
         new_ids = _rewrite(db, assessed, kept, **why)
         review.replace(db, rivals, **why)
+        if (
+            value_id not in new_ids
+            and row["query"] == Query.HELD
+            and row["status"] == Status.ACCEPTED
+        ):
+            # Its sample now agrees with it, which is all that was asked.
+            review.change(db, [value_id], "release", query=None, **why)
         shown = value_id if value_id in new_ids else next(iter(new_ids))
         after = assessed.rows.set_index("value_id").loc[shown].drop(_NOT_CELLS, errors="ignore")
         said = describe_changes(
@@ -109,11 +116,12 @@ def carry_over(
 def settle(db: Db, value_ids: Sequence[int], settings: Settings, **why: str) -> list[int]:
     """Accept the rows of these samples that were held only for saying what the sample now says."""
     family = results.of_samples(db, value_ids).set_index("value_id", drop=False)
-    if not (family["query"] == Query.CORRECTION).any():
+    asks = (family["query"] == Query.CORRECTION) & (family["status"] == Status.HELD)
+    if not asks.any():
         return []
     family = as_declared(family, settings)
     asking, accepted = (
-        family[family["query"] == Query.CORRECTION],
+        family[asks],
         family[family["status"] == Status.ACCEPTED],
     )
     has_more = set(contradictions(asking, accepted, settings)) | {

@@ -33,6 +33,7 @@ from stopewatch.domain.settings import Settings
 from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.expectations import Finding
 from stopewatch.warehouse import Db, files, results, review
+from stopewatch.warehouse.record import place_names
 
 _FROM_THE_READER = (
     *("state", "worked_out", "further_specimen", "stated_mean_mpa"),
@@ -53,6 +54,8 @@ class StoredRecord:
     known_holds: set[tuple[int, str, str]]
     named_workbook: int | None = None
     seen_before: bool = False
+    # Two spellings of one stope would give it two verdicts.
+    place_names: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 @dataclass(frozen=True)
@@ -125,6 +128,7 @@ def look_up(db: Db, rows: pd.DataFrame, name: str = "", content: bytes = b"") ->
         review.known_holds(db),
         named_workbook,
         files.was_stored(db, content),
+        pd.DataFrame(place_names(db)),
     )
 
 
@@ -180,7 +184,7 @@ def _typed(record: StoredRecord, settings: Settings) -> StoredRecord:
 def _placed(
     rows: pd.DataFrame, record: StoredRecord, settings: Settings, today: date, *, entry: bool
 ) -> pd.DataFrame:
-    for known in (record.history, record.stored):
+    for known in (record.history, record.place_names, record.stored):
         rows = spelled_as_on_record(rows, known, settings)
     return placed(rows, record.stored, settings, today, entry=entry)
 

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.domain.record.states import Origin
-from stopewatch.domain.record.strengths import Combine as Combine
-from stopewatch.domain.record.strengths import combined_mpa
+from stopewatch.domain.record.strengths import Combine, combined_mpa
 from stopewatch.domain.vocabulary import AMOUNTS
 
 # Batch weights are rounded to about 1 kg in a cubic metre of some 2,300 kg.

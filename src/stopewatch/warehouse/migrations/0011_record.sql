@@ -119,6 +119,31 @@ FROM mended_ages;
 UPDATE results_revision SET revision = revision + 1 WHERE EXISTS (FROM mended_ages);
 DROP TABLE mended_ages;
 
+-- A sample could have two mixes, pours or stopes. Its values stay in use, and QA is shown one of
+-- them. Where most samples do, the ids only number the specimens of each mix.
+CREATE TABLE split_samples AS
+WITH named AS (FROM records WHERE status = 'accepted' AND sample_ref IS NOT NULL),
+cells AS (
+    SELECT sample_key, value_id, key AS name, value::VARCHAR AS cell
+    FROM named, json_each(json_merge_patch(attributes, json_object('stope', stope, 'pour_id', pour_id)))
+    WHERE regexp_matches(key, '^(stope|pour_id|binder_pct|solids_pct|.*_(ratio|kg|kg_m3|parts))$')
+),
+differing AS (
+    SELECT sample_key, name, max(value_id) AS value_id, string_agg(DISTINCT cell, ' and ' ORDER BY cell) AS cells
+    FROM cells GROUP BY ALL HAVING count(DISTINCT cell) > 1
+)
+FROM differing
+WHERE (SELECT count(DISTINCT sample_key) FROM differing)
+    <= greatest(1, (SELECT count(DISTINCT sample_key) / 2 FROM named));
+INSERT INTO findings
+SELECT file_id, value_id, 'warn', 'sample differs', name, name, '',
+    format('The rows of sample {} give {} as {}.', sample_id, name, cells),
+    'Correct that cell, which changes the whole sample, or the id of a row of another sample.'
+FROM split_samples JOIN records USING (value_id);
+UPDATE records SET query = coalesce(query, 'held')
+WHERE value_id IN (SELECT value_id FROM split_samples);
+DROP TABLE split_samples;
+
 CREATE VIEW current_values AS
 FROM records WHERE status != 'replaced' AND state != 'analysis';
 

@@ -96,6 +96,9 @@ def _in_period(
     is_present = stored["sample_key"].isin(stored["sample_key"][again])
     is_early |= (time <= times.min()) & ~is_present
     is_late |= (time >= times.max()) & ~is_present
+    # One sample missing from the end was deleted. More are what came after an older copy.
+    lacking = is_late & ~again & test.notna() & stored["workbook_id"].notna()
+    is_open_ended = is_open_ended | (stored["sample_key"][lacking].nunique() == 1)
     inside = ~is_early & (is_open_ended | ~is_late)
     for name in incoming.columns.intersection(["planned_age_days", "stope", "origin"]):
         # A filtered view has only one of them.
