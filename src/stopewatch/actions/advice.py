@@ -6,10 +6,11 @@
 import hashlib
 import io
 import json
+from collections.abc import Callable, Hashable
 from contextlib import ExitStack, suppress
 from datetime import date
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from stopewatch import warehouse
 from stopewatch.domain.errors import StopewatchError
@@ -27,6 +28,9 @@ _AT_RISK_COLUMNS = [
     "target_mpa", "predicted_mpa", "lower_mpa", "upper_mpa", "p_target", "likely_date", "note",
     "likely_note", "failed", "held",
 ]  # fmt: skip
+_ANSWERS_KEPT = 32
+_Answer = TypeVar("_Answer")
+_answers: dict[Hashable, object] = {}
 
 
 def forecast(
@@ -93,6 +97,19 @@ def pours_at_risk(site: Site) -> list[Row]:
     are none if there is no forecast.
     """
     return list(_cached(site, allow_stale_during_ingest=True)["at_risk"])
+
+
+def remembered(site: Site, question: Hashable, work_out: Callable[[], _Answer]) -> _Answer:
+    """Answer from memory while the record, the model, the settings and the day are unchanged."""
+    with warehouse.reading(site.database) as db:
+        basis = _fingerprint(site, db), str(verdicts.fingerprint(db)), site.today()
+    key = site.database, basis, question
+    with suppress(KeyError):
+        return cast(_Answer, _answers[key])
+    if len(_answers) >= _ANSWERS_KEPT:
+        _answers.clear()
+    answer = _answers[key] = work_out()
+    return answer
 
 
 def _cached(site: Site, *, allow_stale_during_ingest: bool = False) -> dict[str, Any]:

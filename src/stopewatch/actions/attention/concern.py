@@ -19,7 +19,3 @@ class Concern:
     @property
     def sentence(self) -> str:
         return f"{self.title}. {self.detail}".strip()
-
-
-def counted(count: int, one: str, several: str) -> str:
-    return f"{count:,} {one if count == 1 else several}"

@@ -5,13 +5,13 @@ from datetime import timedelta
 
 from stopewatch import warehouse
 from stopewatch.actions import advice
-from stopewatch.actions.attention.concern import Concern, counted
+from stopewatch.actions.attention.concern import Concern
 from stopewatch.actions.monitor.monitoring_status import standing
 from stopewatch.domain.site import Site
+from stopewatch.domain.words import counted, listed
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse import changes
 
-_POURS_NAMED = 5
 _CHANGE_SHOWN_FOR = timedelta(days=45)
 
 
@@ -25,10 +25,9 @@ def concerns(site: Site) -> Iterator[Concern]:
         )
         yield Concern("alarm", title, detail, address, "See alarm", "monitor")
     if at_risk := advice.pours_at_risk(site):
-        names = ", ".join(row["pour_id"] or row["sample_key"] for row in at_risk[:_POURS_NAMED])
-        more = " and more" if len(at_risk) > _POURS_NAMED else ""
+        names = listed([row["pour_id"] or row["sample_key"] for row in at_risk])
         title = counted(len(at_risk), "pour may miss its", "pours may miss their") + " target"
-        detail = f"Weakest first: {names}{more}. A forecast, not a release."
+        detail = f"Weakest first: {names}. A forecast, not a release."
         yield Concern("alarm", title, detail, "/forecast", "See forecast", "forecast")
     if monitoring.status == "watch":
         title, detail = "Monitoring has seen something move", " ".join(monitoring.reasons)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from stopewatch import warehouse
-from stopewatch.actions.attention.concern import Concern, counted
+from stopewatch.actions.attention.concern import Concern
 from stopewatch.domain.site import Site
+from stopewatch.domain.words import counted
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse import results, search, set_aside
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from stopewatch import warehouse
-from stopewatch.actions.attention.concern import Concern, counted
+from stopewatch.actions.attention.concern import Concern
 from stopewatch.actions.operate import notify
 from stopewatch.actions.operate.schedule import missed_night
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
+from stopewatch.domain.words import counted
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse import Db, Row, runs, search
 

@@ -7,6 +7,7 @@ from stopewatch.actions.verdicts.failures import unanswered
 from stopewatch.actions.verdicts.samples import judged
 from stopewatch.actions.verdicts.signed import signed_records
 from stopewatch.domain.site import Site
+from stopewatch.domain.words import counted, listed
 from stopewatch.reports.verdicts import wording
 
 
@@ -24,6 +25,6 @@ def concerns(site: Site) -> Iterator[Concern]:
                 yield Concern("watch", record.warning, detail, address, "See report", "report")
     plant = judged(site).whole.counted
     if unclear := [each.name for each in plant if each.verdict == "unclear"]:
-        title = wording.counted(len(unclear), "sample has", "samples have") + " no verdict yet"
-        detail = f"It depends on rows that await QA: {wording.listed(unclear)}."
+        title = counted(len(unclear), "sample has", "samples have") + " no verdict yet"
+        detail = f"It depends on rows that await QA: {listed(unclear)}."
         yield Concern("watch", title, detail, "/compliance?verdict=unclear", "See which", "held")

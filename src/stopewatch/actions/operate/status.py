@@ -9,7 +9,8 @@ from stopewatch.actions.monitor.monitoring_status import MonitoringStatus, read_
 from stopewatch.actions.verdicts.samples import JudgedSite, judged
 from stopewatch.domain.site import Site
 from stopewatch.domain.verdicts.fill import FillVerdict, JudgedFill
-from stopewatch.reports.verdicts import rows, wording
+from stopewatch.domain.words import counted, listed
+from stopewatch.reports.verdicts import rows
 from stopewatch.warehouse import Row, models, results, runs
 
 
@@ -55,8 +56,8 @@ class SiteStatus:
         failed = [each for each in self.verdicts.whole.counted if each.has_failed]
         if not failed:
             return ""
-        stand = wording.counted(len(failed), "sample stands", "samples stand")
-        where = f", in stope {wording.listed(self.failed_stopes)}" if self.failed_stopes else ""
+        stand = counted(len(failed), "sample stands", "samples stand")
+        where = f", in stope {listed(self.failed_stopes)}" if self.failed_stopes else ""
         return f"{stand} failed on record{where}."
 
     @property

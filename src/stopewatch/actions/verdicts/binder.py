@@ -12,8 +12,8 @@ from stopewatch.domain.site import Site
 from stopewatch.domain.verdicts import placed
 from stopewatch.domain.verdicts.samples import JudgedSample
 from stopewatch.domain.vocabulary import BINDERS, MATERIALS
+from stopewatch.domain.words import counted
 from stopewatch.reports.verdicts.month import BinderAccount, BinderUse, PouredRecipe
-from stopewatch.reports.verdicts.wording import counted
 
 
 def binder_account(

@@ -1,6 +1,7 @@
 """Gathering a month's report. A sample belongs to the month in which it was cast."""
 
 from stopewatch import warehouse
+from stopewatch.actions import advice
 from stopewatch.actions.verdicts import publishing
 from stopewatch.actions.verdicts.binder import binder_account
 from stopewatch.actions.verdicts.failures import loss_alarms, touching
@@ -41,7 +42,9 @@ def month_report(site: Site, month: Month) -> MonthReport:
         answers = verdicts.in_force(db, "answer")
     losses = loss_alarms(site)
     raised = [a for a in losses if a["date"] in month or touching([a], fill.samples)]
-    binder = binder_account(site, fill.counted, found.whole.counted)
+    binder = advice.remembered(
+        site, month, lambda: binder_account(site, fill.counted, found.whole.counted)
+    )
     return MonthReport(
         month, site.today(), fill, before, failed_from_earlier, answers, raised, binder
     )

@@ -10,7 +10,7 @@ from stopewatch.domain.months import Month
 from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
 from stopewatch.domain.verdicts.evidence import Evidence, LaterChanges, changes_since, evidence_of
-from stopewatch.reports.verdicts.wording import counted
+from stopewatch.domain.words import counted
 from stopewatch.warehouse import verdicts
 
 

@@ -9,7 +9,7 @@ from stopewatch.actions.verdicts.samples import JudgedSite, judged
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.domain.verdicts.samples import JudgedSample
-from stopewatch.reports.verdicts.wording import listed
+from stopewatch.domain.words import listed
 from stopewatch.warehouse import audit, verdicts
 
 _AUDITED_AS = {

@@ -28,6 +28,7 @@ def stope_record(
 ) -> StopeRecord:
     """A day that is past gives the record as it stood. One to come moves the ages and forecast."""
     found, today = judged(site), site.today()
+    on = None if on == today else on
     name = found.stope_named(typed_name)
     fill = fill_today = found.stopes[name]
     with warehouse.reading(site.database) as db:
@@ -36,6 +37,11 @@ def stope_record(
     is_past = on is not None and on < today
     if on and is_past:
         fill = _as_it_stood(site, fill, on, acceptances)
+    forecast = None
+    # Once every sample has passed and is of age, there is nothing left to forecast.
+    has_more_to_come = fill.is_curing or fill.counts["pass"] < len(fill.counted)
+    if with_forecast and has_more_to_come and not is_past:
+        forecast = advice.remembered(site, (name, on), lambda: _forecast(site, name, on))
     return StopeRecord(
         name,
         on or today,
@@ -46,7 +52,7 @@ def stope_record(
         decisions,
         _unassigned(found, fill),
         n_unchecked,
-        _forecast(site, name, on) if with_forecast and not is_past else None,
+        forecast,
     )
 
 

@@ -36,7 +36,7 @@ class JudgedFill:
         """Trials, cores and another lab's checks."""
         return [each for each in self.samples if not each.sample.is_plant]
 
-    @property
+    @cached_property
     def verdict(self) -> FillVerdict:
         if any(each.has_failed for each in self.counted):
             return FillVerdict.FAILED
@@ -62,7 +62,7 @@ class JudgedFill:
     def failing_beside(self) -> list[JudgedSample]:
         return [each for each in self.beside if each.verdict is SampleVerdict.FAIL]
 
-    @property
+    @cached_property
     def of_age(self) -> list[JudgedSample]:
         return [each for each in self.counted if each.is_of_age]
 
@@ -79,7 +79,7 @@ class JudgedFill:
         """
         return self.n_passing / len(self.of_age) if self.of_age else None
 
-    @property
+    @cached_property
     def cast_dates(self) -> list[date]:
         return [each.sample.cast_date for each in self.counted if each.sample.cast_date]
 

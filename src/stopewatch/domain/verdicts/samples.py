@@ -136,10 +136,12 @@ def judge(
         so_far, at_worst = series[sample.origin, sample.stope, target]
         required = required_mpa(target, so_far, settings)
         measured = measure(sample, target, required, combine)
+        cases = [(each, so_far) for each in after_answers(sample, target)]
+        if at_worst != so_far:
+            cases += [(each, at_worst) for each in (sample, *after_answers(sample, target))]
         possible = [
             measure(each, own, required_mpa(own, before, settings), combine)
-            for before in ([so_far] if so_far == at_worst else [so_far, at_worst])
-            for each in (*after_answers(sample, target), *[sample] * (before is at_worst))
+            for each, before in cases
             if (own := Target.of(each, settings))
         ]
         judged.append(_judged(sample, target, required, measured, possible, today, acceptances))

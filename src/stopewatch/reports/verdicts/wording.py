@@ -12,6 +12,7 @@ from stopewatch.domain.verdicts.rule import BreakTest, reaches
 from stopewatch.domain.verdicts.samples import JudgedSample, SampleVerdict
 from stopewatch.domain.verdicts.what_if import rejected
 from stopewatch.domain.vocabulary import title_of
+from stopewatch.domain.words import counted, listed
 
 _AS_COUNTED = {
     "fail": ("fails", "fail"),
@@ -20,15 +21,6 @@ _AS_COUNTED = {
     "pending": ("is pending", "are pending"),
     "pass": ("passes", "pass"),
 }
-
-
-def counted(count: int, one: str, several: str) -> str:
-    return f"{count:,} {one if count == 1 else several}"
-
-
-def listed(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most:,} more" if names[most:] else ""
-    return ", ".join(names[:most]) + more
 
 
 def mpa(ucs_mpa: float, limit_mpa: float = 0) -> str:

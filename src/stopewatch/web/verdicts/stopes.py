@@ -54,7 +54,8 @@ def record_page(visit: Viewer, name: str) -> Response:
 @router.post("/stopes/record")
 def decide(visit: QA, name: str, on: date | None = None) -> Response:
     site, form, said = visit.site, visit.form, visit.on_record()
-    record, scope = _record(visit, name, on), form.text("scope")
+    scope = form.text("scope")
+    record = _record(visit, name, on, with_forecast=scope == "sign")
     with visit.deciding(lambda: _record(visit, name, on, with_forecast=False).facts):
         if form.ok and scope == "sign":
             report_id = publish(site, record).report_id
