@@ -1,6 +1,6 @@
 """Mix design and suggested trials on simulated plants, whose true strength law is known.
 
-Usage: python benchmarks/design.py [--recipes curve] [--plants N] [--campaigns N]
+Usage: python benchmarks/design.py [--recipes curve] [--plants N] [--kinds K] [--campaigns N]
 """
 
 import argparse
@@ -72,16 +72,16 @@ def knowing_level(plant, day):
 
 
 def plant_designs(seed, steady, training):
-    """Train on a year of results. Through the next, design for the main pour every eight weeks."""
+    """After a year of results, retrain and design for the main pour in each quarter of the next."""
     plant = simulate(seed, days=730, steady=steady)
-    trained, sd = champion_of(plant.tests(365), plant.inputs, training), plant.scatter
+    sd = plant.scatter
     # What a new pour, made with a new lot, scatters by on a day whose level is known.
     scatter = np.sqrt(plant.test_scatter**2 - sd.wander**2 - sd.season**2)
-    for number, day in enumerate(range(365, 700, 56)):
-        confidence = CONFIDENCES[number % len(CONFIDENCES)]
+    for day, confidence in zip(range(365, 700, 91), CONFIDENCES, strict=True):
+        model = champion_of(plant.tests(day), plant.inputs, training)
         samples = plant.until(day).drop_duplicates("sample_id").tail(300)
         brief = Brief(AGE_DAYS, 0.8 * plant.law.usual_mpa, confidence)
-        made = Designer(PlantState(trained.following(plant.tests(day)), samples), brief).design()
+        made = Designer(PlantState(model, samples), brief).design()
         doses = pd.DataFrame({"binder_pct": np.arange(2, 14, 0.01)})
         estimate, variance = knowing_level(plant, day)
         margin = ndtri(confidence) * np.sqrt(scatter**2 + variance)
@@ -93,13 +93,13 @@ def plant_designs(seed, steady, training):
         }
 
 
-def plants(count, training):
+def plants(count, kinds, training):
     print(f"## Designs with no limits set, on {count} simulated plants of each kind\n")
     print(
         "| Plant | Confidence | Designs | None found | True chance, mean | Within 5 points "
         "| Knowing the law | Binder over the optimum, mean | Most |\n" + "|---" * 9 + "|"
     )
-    for kind in ("working", "steady"):
+    for kind in kinds:
         seeds = range(FIRST_SEED, FIRST_SEED + count)
         table = pd.DataFrame(
             row for seed in seeds for row in plant_designs(seed, kind == "steady", training)
@@ -172,11 +172,12 @@ def main():
     parser.add_argument("data", nargs="?", help="Not used: every plant here is simulated.")
     parser.add_argument("--recipes", default=",".join(Training().recipes))
     parser.add_argument("--plants", type=int, default=12)
+    parser.add_argument("--kinds", default="working,steady")
     parser.add_argument("--campaigns", type=int, default=12)
     options = parser.parse_args()
     training = Training(recipes=options.recipes.split(","))
     if options.plants:
-        plants(options.plants, training)
+        plants(options.plants, options.kinds.split(","), training)
     if options.campaigns:
         campaigns(range(FIRST_SEED, FIRST_SEED + options.campaigns), training)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.materials import ANALYSED
 from stopewatch.domain.mix import PROPORTIONS
 from stopewatch.domain.numbers import parse_named
 from stopewatch.domain.settings import Settings
@@ -19,6 +20,8 @@ Given = Mapping[str, float | str]
 FAR_BEYOND = 0.25
 # A column that was only ever tested at one value still allows for rounding.
 ROUNDING = 0.02
+# A few months of analyses span little of what one ore body does, so these get this share instead.
+ORE_VARIATION = 0.25
 
 
 def check_target(target_mpa: float) -> None:
@@ -75,7 +78,8 @@ def far_outside(frame: pd.DataFrame, tested: pd.DataFrame) -> pd.DataFrame:
         if seen.empty:
             continue
         if pd.api.types.is_numeric_dtype(seen):
-            near = cells.astype(float).between(*_near_range(seen.min(), seen.max()))
+            slack = ORE_VARIATION if name in ANALYSED else ROUNDING
+            near = cells.astype(float).between(*_near_range(seen.min(), seen.max(), slack))
         else:
             near = cells.isin(seen.unique())
         far[name] = cells.notna() & ~near
@@ -96,12 +100,12 @@ def parse_inputs(typed: Mapping[str, str], settings: Settings) -> dict[str, floa
     return given
 
 
-def _near_range(low: float, high: float) -> tuple[float, float]:
+def _near_range(low: float, high: float, slack: float) -> tuple[float, float]:
     margin = FAR_BEYOND * (high - low)
     least, most = low - margin, high + margin
     if low >= 0:
         least = low * (low / high) ** FAR_BEYOND if low else 0
-    return min(least, low - ROUNDING * abs(low)), max(most, high + ROUNDING * abs(high))
+    return min(least, low - slack * abs(low)), max(most, high + slack * abs(high))
 
 
 def _against_range(name: str, value: float | str, tested: pd.Series) -> str:
