@@ -29,7 +29,7 @@ from stopewatch.domain.months import Month
 from stopewatch.simulation.plant import Loss, simulate
 
 DAYS = {"3,000": 420, "30,000": 4150}
-REPEATS = 5
+REPEATS = 3
 
 
 def working_plant(seed, days):

@@ -96,16 +96,18 @@ def answer_failure(folder: Path, stope: str | None, who: str, reason: str) -> Re
 
 @command("accept-failure")
 @click.argument("samples", nargs=-1, required=True)
+@click.option("--stope", help="Their stope, where an id has been used more than once.")
 @click.option("--withdraw", is_flag=True, help="Take back their acceptance instead.")
 @on_record
 def accept_failure(
-    folder: Path, samples: tuple[str, ...], withdraw: bool, who: str, reason: str
+    folder: Path, samples: tuple[str, ...], stope: str | None, withdraw: bool, who: str, reason: str
 ) -> Reply:
     """Accept failed or missed samples as an engineer, so that their stope can pass."""
     from stopewatch.actions.verdicts import statements
 
     act = statements.withdraw if withdraw else statements.accept
-    chosen = act(open_site(folder), samples, who=who, reason=reason)
+    site = open_site(folder)
+    chosen = act(site, statements.keys_of(site, samples, stope), who=who, reason=reason)
     done = "No longer accepted" if withdraw else "Accepted"
     text = "\n".join(f"{done}: {each.name}, with {each.shortfall}." for each in chosen)
     return Reply(text, {"samples": [each.key for each in chosen]})

@@ -119,3 +119,19 @@ def test_a_change_to_the_sites_rule_or_target_shows_at_once(mine):
         mine.site = Site.open(mine.folder)
         found.append(mine.verdict())
     assert found == ["incomplete", "failed", "passed"]
+
+
+def test_an_id_that_was_used_twice_accepts_only_the_sample_that_is_meant(mine, cli):
+    mine.send(rows("S1", 400, {28: 0.6}, stope="9-1"), rows("S1", 40, {28: 0.7}))
+    words = ("accept-failure", "S1", "--reason", "Cored", "--site", mine.folder)
+    assert "Add --stope" in cli(*words, exits=1)
+    cli(*words, "--stope", "14-1")
+    assert (mine.verdict("9-1"), mine.verdict("14-1")) == ("failed", "passed")
+
+
+def test_an_impossible_target_is_held_and_passes_nothing(mine, cli):
+    mine.send(
+        rows("A", 40, {28: 0.6}, target_age_days=1e12), rows("B", 40, {28: 0.6}, target_mpa=-1)
+    )
+    assert cli("stope", "14-1", "--site", mine.folder)["counts"]["pass"] == 0
+    assert cli("status", "--site", mine.folder)["stopes"]["incomplete"] == 1

@@ -223,3 +223,12 @@ def test_rejecting_all_of_a_weak_samples_results_does_not_pass_its_stope(browser
     assert "Incomplete." in text and "Rejected: 0.6 MPa at 28 days" in text
     browser.send_form(RECORD, scope="accept", sample="W1", **ENGINEER)
     assert "Passed by acceptance" in text_of(browser.get(RECORD))
+
+
+def test_an_alarm_leads_to_its_unbroken_pours_and_they_lead_back(plant):
+    last_pour = re.findall(r'href="(/pours\?id=[^"]*)"', plant.get("/alarms/1").text)[-1]
+    pour = plant.get(last_pour)
+    assert "pending" in pour.text and 'href="/alarms/1"' in pour.text
+    record = text_of(plant.get(re.search(r'href="(/stopes/record[^"]*)"', pour.text)[1]))
+    assert re.search("Incomplete.* Alarm 1 .* Forecast Predicted, not measured", record)
+    assert re.search("Stopes now curing .* at risk. Alarm 1 touches it", text_of(plant.get("/")))

@@ -31,10 +31,10 @@ def answer(site: Site, stope: str | None, *, who: str, reason: str) -> list[Judg
     return waiting
 
 
-def accept(site: Site, names: Sequence[str], *, who: str, reason: str) -> list[JudgedSample]:
+def accept(site: Site, keys: Sequence[str], *, who: str, reason: str) -> list[JudgedSample]:
     """Accept failed or missed samples as they now stand, so that their stope can pass."""
     with sole_editor(site):
-        chosen = _named(judged(site), names)
+        chosen = _with_keys(judged(site), keys)
         for each in chosen:
             if each.acceptance:
                 raise StopewatchError(f"{each.acceptance.who} has already accepted {each.name}.")
@@ -47,10 +47,10 @@ def accept(site: Site, names: Sequence[str], *, who: str, reason: str) -> list[J
     return chosen
 
 
-def withdraw(site: Site, names: Sequence[str], *, who: str, reason: str) -> list[JudgedSample]:
+def withdraw(site: Site, keys: Sequence[str], *, who: str, reason: str) -> list[JudgedSample]:
     """Take back acceptances."""
     with sole_editor(site):
-        chosen = _named(judged(site), names)
+        chosen = _with_keys(judged(site), keys)
         for each in chosen:
             if not each.acceptance:
                 raise StopewatchError(f"{each.name} has no acceptance to withdraw.")
@@ -58,17 +58,33 @@ def withdraw(site: Site, names: Sequence[str], *, who: str, reason: str) -> list
     return chosen
 
 
-def _named(found: JudgedSite, names: Sequence[str]) -> list[JudgedSample]:
-    """Find samples by key, which for most is the sample's id."""
-    if not names:
-        raise StopewatchError("Choose at least one sample.")
+def keys_of(site: Site, names: Sequence[str], stope: str | None) -> list[str]:
+    """Find samples by id. Labs restart their numbering, so one id may be several samples'."""
+    found, keys = judged(site), []
+    stope = stope and found.stope_named(stope)
     for name in names:
-        if name not in found.by_key:
+        named = [
+            each
+            for each in found.by_key.values()
+            if name in (each.name, each.key) and stope in (None, each.sample.stope)
+        ]
+        named = [each for each in named if each.shortfall] or named[-1:]
+        if not named:
+            raise StopewatchError(f"There is no sample {name!r}. Check its id and its stope.")
+        if named[1:]:
+            stopes = listed([each.sample.stope or "none" for each in named])
             raise StopewatchError(
-                f"There is no sample {name!r}. Give its sample_key, as `stopewatch compliance "
-                "--out FILE` writes it."
+                f"Samples named {name} have fallen short in stopes {stopes}. Add --stope, or tick "
+                "the one that you mean on its stope's page."
             )
-    return [found.by_key[name] for name in dict.fromkeys(names)]
+        keys.append(named[0].key)
+    return keys
+
+
+def _with_keys(found: JudgedSite, keys: Sequence[str]) -> list[JudgedSample]:
+    if not keys or not set(keys) <= set(found.by_key):
+        raise StopewatchError("Tick at least one of the samples that are listed.")
+    return [found.by_key[key] for key in dict.fromkeys(keys)]
 
 
 def _put_on_record(

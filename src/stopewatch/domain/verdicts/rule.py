@@ -19,7 +19,8 @@ class Target:
     def of(cls, sample: Sample, settings: Settings) -> "Target | None":
         """The sample's own, else the site's. A target of 0 is a blank cell: anything would pass."""
         mpa = sample.target_mpa or settings.site.target_mpa
-        return cls(mpa, sample.target_age_days or settings.site.target_age_days) if mpa else None
+        age_days = sample.target_age_days or settings.site.target_age_days
+        return cls(mpa, age_days) if mpa and mpa > 0 else None
 
     def __str__(self) -> str:
         return f"{self.mpa:g} MPa at {self.age_days:g} days"

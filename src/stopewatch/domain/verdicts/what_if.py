@@ -97,5 +97,8 @@ def _until(each: Break, day: date, sample: Sample) -> Break:
 
 
 def day_of(sample: Sample, age_days: float) -> date | None:
-    """Return the day on which the sample is that old."""
-    return sample.cast_date and sample.cast_date + timedelta(days=round(age_days))
+    """Return the day on which the sample is that old. A mistyped age may lie off the calendar."""
+    try:
+        return sample.cast_date and sample.cast_date + timedelta(days=round(age_days))
+    except OverflowError:
+        return None

@@ -33,7 +33,7 @@ def mpa(ucs_mpa: float, limit_mpa: float = 0) -> str:
 
 def result(test: BreakTest, judged: JudgedSample) -> str:
     strength = "too soft" if test.made.too_soft else f"{mpa(test.ucs_mpa, judged.required_mpa)} MPa"
-    return f"{strength} at {test.age_days:.3g} days"
+    return f"{strength} at {test.age_days:.4g} days"
 
 
 def why(judged: JudgedSample) -> str:
@@ -81,7 +81,7 @@ def _grounds(judged: JudgedSample) -> str:
     own_rule = not (reaches(judged.required_mpa, target.mpa) and target.mpa >= judged.required_mpa)
     against = f"against a target of {target}"
     against += f" ({mpa(judged.required_mpa)} MPa by the site's rule)" if own_rule else ""
-    reached = measured.reached and f" At strength from day {measured.reached.age_days:.3g}."
+    reached = measured.reached and f" At strength from day {measured.reached.age_days:.4g}."
     if judged.verdict is SampleVerdict.FAIL:
         failing = " and ".join(result(test, judged) for test in measured.failing)
         return f"{failing[0].upper()}{failing[1:]}, {against}.{reached or ''}"
