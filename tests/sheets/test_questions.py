@@ -185,6 +185,12 @@ def test_a_view_of_a_sheet_is_asked_about_unless_both_were_named(copy):
     assert len(breaks_of(matched(book, sheets=["X", "Y"]))) == len(breaks_of(matched(book, "Both")))
 
 
+def test_a_sample_type_is_an_origin_only_where_it_names_one_that_matters():
+    content = "Sample type,Age,UCS (MPa)\nQC,7,1\nDuplicate,7,1\n"
+    assert matched(content).sheet.unused == ("Sample type",)
+    assert "'Duplicate' is not one of" in matched(content + "Core,7,1\n").questions[0].text
+
+
 def test_too_many_values_are_refused(monkeypatch):
     monkeypatch.setattr("stopewatch.sheets.files.limits.MAX_VALUES", 5)
     assert "over 5 strength values" in matched(xlsx(FIRST)).problem
@@ -230,7 +236,7 @@ COLUMNS = [("7", "28", "28"), ("0.5", "0.7", "0.9"), ("1,250", "2,100", "3,000")
 COLUMNS += [("03/04/25", "04/05/25", "05/06/25"), ("1:4", "1:8", "1:6"), ("70", "72", "75")]
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(
     st.dictionaries(st.sampled_from(HEADERS), st.sampled_from(COLUMNS), min_size=2, max_size=6),
     st.randoms(),

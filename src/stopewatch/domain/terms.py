@@ -118,10 +118,9 @@ COLUMN_TERMS = {
 VALUE_TERMS = {
     "origin": {
         "plant": "plant|production|routine|qc|qa/qc|planta|produccion|usine|生产",
-        "trial": "trial|trials|trial mix|lab|laboratory|lab trial|prueba|laboratorio|essai|"
-        "laboratoire|试配",
-        "core": "core|cores|cored|drill core|in situ|testigo|nucleo|carotte|钻芯|取芯",
-        "external": "external|external lab|third party|independent|umpire|check|externo|externe|"
+        "trial": "trial|trials|trial mix|mezcla de prueba|melange d'essai|试配",
+        "core": "core|cores|cored|drill core|in situ|nucleo|carotte|钻芯|取芯",
+        "external": "external|external lab|third party|independent|umpire|externo|externe|"
         "外检",
     },
     "specimen_shape": {

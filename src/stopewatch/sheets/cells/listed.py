@@ -4,6 +4,7 @@ from stopewatch.domain.terms import VALUE_TERMS
 from stopewatch.domain.vocabulary import Field
 from stopewatch.sheets.cells.contents import Array, Cell, Cells, UnreadableCell, text_of
 from stopewatch.sheets.cells.words import key, keys, phrases
+from stopewatch.sheets.headers.targets import not_used
 
 _KEYS = {
     column: {term: value for value, terms in values.items() for term in keys(terms)}
@@ -22,6 +23,9 @@ def read_listed(cells: Cells, field: Field) -> Array:
     def read(cell: Cell) -> str:
         if value := listed_value(cell, field.name):
             return value
-        raise UnreadableCell(f"is not one of {', '.join(VALUE_TERMS[field.name])}. Correct it.")
+        raise UnreadableCell(
+            f"is not one of {', '.join(VALUE_TERMS[field.name])}. Correct it.",
+            not_used(cells.header),
+        )
 
     return cells.read(read, object, None)

@@ -157,7 +157,8 @@ def _fits(heading: Heading, grid: Grid, codes: Array, lexicon: Lexicon) -> bool:
         filled = [
             grid.pool[code] for code in np.unique(codes) if grid.pool_looks[code] > Look.MISSING
         ]
-        return not filled or any(listed_value(cell, meaning.quantity) for cell in filled)
+        values = {listed_value(cell, meaning.quantity) for cell in filled}
+        return None not in values or bool(values - {None, "plant"})
     if not meaning or meaning.is_mapped or lexicon.kind(meaning) not in ("number", "date"):
         return True
     is_plain = not meaning.is_implied and not (meaning.is_loose and not meaning.unit)
