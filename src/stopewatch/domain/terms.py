@@ -120,8 +120,7 @@ VALUE_TERMS = {
         "plant": "plant|production|routine|qc|qa/qc|planta|produccion|usine|生产",
         "trial": "trial|trials|trial mix|mezcla de prueba|melange d'essai|试配",
         "core": "core|cores|cored|drill core|in situ|nucleo|carotte|钻芯|取芯",
-        "external": "external|external lab|third party|independent|umpire|externo|externe|"
-        "外检",
+        "external": "external|external lab|third party|independent|umpire|externo|externe|外检",
     },
     "specimen_shape": {
         "cube": "cube|cubes|cubic|cubo|cubos|cubique|立方体",

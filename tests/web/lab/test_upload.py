@@ -98,6 +98,16 @@ def test_a_change_to_the_sites_columns_needs_qa_who_can_be_sent_the_page(staffed
     assert "fines" in qa.site.settings.inputs
 
 
+def test_dropping_a_column_or_overturning_an_answer_needs_qa(staffed):
+    with (staffed / "site.toml").open("a") as settings:
+        settings.write('[reading.headers]\nUCS = "ucs_kpa"\n"Binder %" = "binder_pct"\n')
+    lab = Browser(staffed, "lab")
+    form = PageForm(upload(lab, DOSED)).set("The unit of UCS", "psi")
+    text = text_of(press(lab, form.set("What Sample is taken for", "ignore"), "check"))
+    assert "Sample: no longer read from 'Sample'; 'UCS': read in another way" in text
+    assert "That needs QA" in text
+
+
 def test_a_tick_says_whether_the_model_uses_a_column(new_site):
     qa = Browser(new_site())
     form = PageForm(upload(qa, WITH_FINES))

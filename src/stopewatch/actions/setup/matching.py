@@ -15,6 +15,7 @@ from stopewatch.actions.setup.answers import (
 )
 from stopewatch.actions.setup.site_changes import Key, change_settings
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.mix import PROPORTIONS
 from stopewatch.domain.questions import Answers, OpenQuestions, Question
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.settings.reading import Reading
@@ -22,11 +23,12 @@ from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.sheets.columns.leftovers import NO_DOSE
 from stopewatch.sheets.files.grids import ENCODINGS
-from stopewatch.sheets.headers.lexicon import INPUT, UNUSED, header_key
+from stopewatch.sheets.headers.lexicon import INPUT, OWN, UNUSED, Lexicon, header_key
 from stopewatch.sheets.headers.targets import catalogue
 from stopewatch.warehouse.files import Channel
 
 FIRST_ROWS = 12
+_BESIDE_A_VALUE = ("material", "analysed_on", "state", "source_sheet", "source_row")
 _MAY_BE_INPUTS = ("mix", "material", "condition", "fresh", "other")
 
 
@@ -94,7 +96,8 @@ class Matching:
         """Whether the model uses a column, or None where that is not for a person to say."""
         if column.stem in (UNUSED, INPUT):
             return self.answers.inputs.get(column.header, column.stem == INPUT)
-        is_known = column.name in (*FIELDS, *self.settings.fields)
+        # A proportion that the site does not record may be what its own are derived from.
+        is_known = column.name in self.settings.fields or column.name in FIELDS.keys() - PROPORTIONS
         if not is_known or self.settings.field(column.name).role not in _MAY_BE_INPUTS:
             return None
         return column.name in self.settings.inputs
@@ -126,15 +129,7 @@ class Matching:
         if self.survey.sheet is None:
             return pd.DataFrame()
         rows = self.sheet.values.head(FIRST_ROWS).dropna(axis="columns", how="all")
-        shown = (
-            *FIELDS,
-            *self.settings.fields,
-            "material",
-            "analysed_on",
-            "state",
-            "source_sheet",
-            "source_row",
-        )
+        shown = (*FIELDS, *self.settings.fields, *_BESIDE_A_VALUE)
         return rows[[name for name in rows if name in shown]]
 
     @property
@@ -152,11 +147,23 @@ class Matching:
     @property
     def column_changes(self) -> list[str]:
         """What keeping the answers would do to the site's columns, which needs QA."""
-        return [
+        if not self.before.columns:
+            return []
+        changes = [
             f"{field.title}: {'a model input' if field.is_input else 'recorded, not a model input'}"
             for name, field in self.settings.fields.items()
-            if self.before.columns and self.before.fields.get(name) != field
+            if self.before.fields.get(name) != field
         ]
+        old, new = Lexicon(self.before), Lexicon(self.settings)
+        stored = {column.name for column in self.columns}
+        for header in self.answers.headers if self.survey.sheet else ():
+            was = old.meaning(header)
+            name = was.quantity.removeprefix(OWN) if was else ""
+            if was and name in self.before.fields and name not in stored:
+                changes.append(f"{self.before.field(name).title}: no longer read from {header!r}")
+            elif was and was.is_mapped and name != UNUSED and was != new.meaning(header):
+                changes.append(f"{header!r}: read in another way than it has been")
+        return changes
 
 
 def match(content: bytes, name: str, settings: Settings, answers: Answers) -> Matching:
