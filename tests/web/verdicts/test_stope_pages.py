@@ -90,7 +90,7 @@ def test_a_past_day_shows_the_record_as_it_stood_under_todays_verdict(mine, cli)
 
 def test_an_engineer_accepts_a_failure_and_signs_a_frozen_copy(browser, mine):
     accepted = text_of(browser.send_form(RECORD, scope="accept", sample="W1", **ENGINEER))
-    assert "Passed by acceptance" in accepted and "Accepted by Eve" in accepted
+    assert "Passed by acceptance" in accepted and "Accepted (W1) by Eve" in accepted
     report_id, address = sign(browser)
     shutil.rmtree(mine.site.reports)
     copy = browser.get(address)

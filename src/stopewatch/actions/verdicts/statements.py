@@ -90,9 +90,7 @@ def _with_keys(found: JudgedSite, keys: Sequence[str]) -> list[JudgedSample]:
 def _put_on_record(
     site: Site, kind: verdicts.StatementKind, samples: list[JudgedSample], who: str, reason: str
 ) -> None:
-    stopes = list(dict.fromkeys(each.sample.stope for each in samples if each.sample.stope))
-    subject = listed([each.name for each in samples], most=20)
-    subject += f" in stope {listed(stopes)}" if stopes else ""
+    subject = listed([f"{each.name} ({each.shortfall})" for each in samples], most=20)
     value_ids = [
         specimen.value_id
         for each in samples

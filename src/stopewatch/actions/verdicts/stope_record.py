@@ -19,7 +19,7 @@ from stopewatch.warehouse import Db, files, verdicts
 
 _FORECAST_COLUMNS = [
     "pour_id", "target_mpa", "age_days", "predicted_mpa", "lower_mpa", "upper_mpa", "p_target",
-    "at_risk", "likely_date", "likely_note", "note",
+    "at_risk", "likely_date", "likely_note", "note", "failed",
 ]  # fmt: skip
 
 
@@ -84,8 +84,7 @@ def _unassigned(found: JudgedSite, fill: JudgedFill) -> list[JudgedSample]:
 def _decisions(db: Db, samples: list[JudgedSample]) -> list[Row]:
     names = {each.key: each.name for each in samples}
     rows = [
-        row | {"what": wording.statement(row["kind"], row["shortfall"])}
-        for row in verdicts.statements(db, names)
+        row | {"what": wording.STATEMENTS[row["kind"]]} for row in verdicts.statements(db, names)
     ] + [
         row | {"what": wording.decision(row["old"], row["new"])}
         for row in verdicts.decisions_on_results(db, names)

@@ -14,6 +14,7 @@ from stopewatch.domain.verdicts.what_if import rejected
 from stopewatch.domain.vocabulary import title_of
 from stopewatch.domain.words import counted, listed
 
+STATEMENTS = {"answer": "Answered", "accept": "Accepted", "withdraw": "Acceptance withdrawn"}
 _AS_COUNTED = {
     "fail": ("fails", "fail"),
     "unclear": ("is unclear", "are unclear"),
@@ -169,12 +170,6 @@ def is_noteworthy(judged: JudgedSample) -> bool:
 def rate(share: float | None) -> str:
     """Round down, so that one failure in three hundred does not read as 100%."""
     return "–" if share is None else f"{math.floor(round(100 * share, 6))}%"
-
-
-def statement(kind: str, shortfall: str) -> str:
-    if kind == "answer":
-        return "Failure answered"
-    return f"{'Accepted' if kind == 'accept' else 'Acceptance withdrawn'}: {shortfall}"
 
 
 def decision(old: Row, new: Row | None) -> str:
