@@ -33,6 +33,7 @@ FIRST_TRAINING_DAY = 120
 LAST_DAY = FIRST_TRAINING_DAY + 730
 LOOK_EVERY_DAYS, RETRAIN_EVERY_DAYS = 20, 60
 FAULT_DAYS = (260, 560)
+CALMER_DAYS = 480
 LONGEST_WAIT_DAYS = 180
 
 
@@ -145,9 +146,9 @@ def knowing_mpa(plant, known, due):
     return plant.law.strength_mpa(due) * np.exp(pours["error"].to_numpy() @ weights + variance / 2)
 
 
-def working(seed, **options):
+def working(seed):
     def plant(*losses):
-        return simulate(seed, days=LAST_DAY + 40, losses=losses, **options)
+        return simulate(seed, days=LAST_DAY + 40, losses=losses)
 
     ours, knowing = Run.of(plant()), Run.of(plant(), knowing=True)
     found = {"watches": [], "predictions": [], "faults": []}
@@ -204,6 +205,34 @@ def working_rows(plants):
         ratio = np.sqrt((part["ours"] ** 2).sum() / (part["knowing"] ** 2).sum())
         yield f"Error on the cast date, {len(part)} tests{title}", f"{ratio:.3f}", "1"
     yield "Inside the 90% interval", f"{tests['inside'].mean():.1%}", ""
+
+
+def calmer(seed):
+    """False alarms and 20% losses alone, on a working plant with 0.6 of the scatter."""
+
+    def plant(*losses):
+        return simulate(seed, days=CALMER_DAYS + LONGEST_WAIT_DAYS, losses=losses, roughness=0.6)
+
+    found = {}
+    for name in ("ours", "knowing"):
+        run, delays = Run.of(plant(), knowing=name == "knowing"), []
+        for day in range(FIRST_TRAINING_DAY, CALMER_DAYS + 1, 90):
+            run.nights.monitor_until(run.date(day))
+            run.nights.retrain(run.date(day))
+            if day in (300, CALMER_DAYS):
+                loss = Loss(0.2, day + 1, new_lot=(seed + len(delays)) % 2 == 0)
+                delays.append(run.branch(plant(loss)).rings(loss, 30)["pours"])
+        found[name] = {"alarms": len(run.nights.alarms), "pours": delays}
+    return found
+
+
+def calmer_rows(plants):
+    years = len(plants) * (CALMER_DAYS - FIRST_TRAINING_DAY) / 365
+    sides = [pd.DataFrame([plant[name] for plant in plants]) for name in ("ours", "knowing")]
+    rates = (f"{side['alarms'].sum() / years:.2f}" for side in sides)
+    yield f"Alarms a year with no fault, over {years:.0f} plant-years", *rates
+    delays = (f"{np.median(side['pours'].tolist()):g}" for side in sides)
+    yield f"Pours tested before a 20% loss rings, median of {2 * len(plants)}", *delays
 
 
 def steady(seed):
@@ -273,7 +302,7 @@ def compared_rows(plants):
 
 CASES = {
     "working": (working, working_rows, 20),
-    "calmer": (lambda seed: working(seed, roughness=0.6), working_rows, 20),
+    "calmer": (calmer, calmer_rows, 20),
     "steady": (steady, steady_rows, 40),
     "compare": (compared, compared_rows, 60),
 }

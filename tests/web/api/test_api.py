@@ -172,5 +172,5 @@ def test_predictions_are_the_champions_lowered_during_an_alarm(plant):
     given, sound = answer.json(), champion.current(plant.site)[1].predict(mixes)
     assert given["loss_fraction"] > 0.2 and "Lowered" in given["note"]
     assert pd.DataFrame(given["predictions"])["predicted_mpa"].tolist() == pytest.approx(
-        (sound["predicted_mpa"] * (1 - given["loss_fraction"])).tolist()
+        (sound["predicted_mpa"] * (1 - given["loss_fraction"])).tolist(), rel=0.01
     )

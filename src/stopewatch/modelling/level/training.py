@@ -70,8 +70,9 @@ class Levelled:
         tests = tests.assign(curve_mpa=held_out_mpa)
         points = Points.of(tests[counts] if has_level(tests[counts], changes) else tests)[0].tamed()
         last = points.time[-1]
-        allowed = (*changes, Change(last - _SUSPECT_DAYS, _SUSPECT_SD, ramp_until=last))
         windows = [points[rows] for rows in latest_windows(len(points))[:_NOISE_WINDOWS]]
+        suspect = Change(last - _SUSPECT_DAYS, _SUSPECT_SD, ramp_until=last)
+        allowed = (*changes, suspect, *_recoveries(points, self.behaviour.noise, changes))
         noise = self.behaviour.noise.learned(
             [(w, change_covariance(allowed, w, w)) for w in windows]
         )
@@ -79,6 +80,16 @@ class Levelled:
         return replace(
             self, behaviour=replace(self.behaviour, noise=noise, held_out_variance=variance)
         )
+
+
+def _recoveries(points: Points, noise: Noise, changes: tuple[Change, ...]) -> list[Change]:
+    """Return the steps back up after known changes. As wander, they would deafen the chart."""
+    if not changes:
+        return []
+    first = min(change.since for change in changes)
+    calm = replace(noise, wander=min(noise.wander, Noise().wander))
+    gains = Level(points, calm, changes).gains(first)
+    return [gain for gain in gains if gain.since > first and gain not in changes]
 
 
 def _dated_plant_tests(tests: pd.DataFrame) -> np.ndarray:
