@@ -54,9 +54,10 @@ class Alarm:
 
     @property
     def change(self) -> Change:
-        """The level's freedom to move by as much as this alarm found."""
+        """The level's freedom to move by as much as the loss may well be."""
         episode = self.episode
-        sd = max(abs(float(np.log1p(max(episode.change_fraction, -0.95)))), _LEAST_CHANGE_SD)
+        worst = episode.interval[0] if episode.interval else episode.change_fraction
+        sd = max(abs(float(np.log1p(max(worst, -0.95)))), _LEAST_CHANGE_SD)
         ramp_until = (episode.latest or self.raised) if episode.gradual else None
         return Change(episode.span.since, sd, ramp_until)
 

@@ -43,7 +43,7 @@ def assess(
     samples = samples_of(values)
     kept = tests[~set_aside(tests, alarms)]
     drift = check_drift(samples, reference, champion, settings)
-    needed = [watches.drift_check(drift, reference), watches.chart_check(kept, champion)]
+    needed = [watches.drift_check(drift, reference), watches.chart_check(kept, alarms, champion)]
     further = [watches.scatter_check(kept, reference, settings)]
     if champion:
         # What QA has accepted as normal needs no second look.

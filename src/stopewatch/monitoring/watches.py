@@ -29,15 +29,19 @@ _FAR_SHARE = 0.2
 @dataclass(frozen=True)
 class WatchCheck:
     name: str
-    # ok, watch or insufficient.
+    # ok, watch or insufficient; for the chart, alarm too.
     status: str
     detail: str
 
 
-def chart_check(tests: pd.DataFrame, champion: StrengthModel | None) -> WatchCheck:
+def chart_check(
+    tests: pd.DataFrame, alarms: Sequence[Alarm], champion: StrengthModel | None
+) -> WatchCheck:
     name, count = "Control chart", len(np.unique(fill_of(tests).pour))
     if champion is None:
         return WatchCheck(name, "insufficient", "There is no champion model yet.")
+    if any(alarm.is_open for alarm in alarms):
+        return WatchCheck(name, "alarm", "It has rung, and the alarm awaits QA's answer.")
     if count < FEWEST_POURS + 2:
         detail = f"The chart needs results from {FEWEST_POURS + 2} pours; there are {count}."
         return WatchCheck(name, "insufficient", detail)

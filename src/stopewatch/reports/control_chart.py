@@ -33,7 +33,7 @@ def control_chart(picture: Mapping[str, Any]) -> str:
         level = lowest = figure.subplots()
     _level(level, points)
     _marks(level, picture.get("marks", []))
-    level.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, columnspacing=1.2)
+    level.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, columnspacing=1, handlelength=1)
     lowest.set_xlabel("Cast date" if dated else "In order of arrival")
     return embedded(figure)
 

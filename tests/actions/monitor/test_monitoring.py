@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import timedelta
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -108,6 +109,7 @@ def test_a_planned_dose_is_a_watch_until_qa_accepts_it(trained, cli):
     accept = ("accept-reference", "--site", trained.site.root, *QA)
     assert "has 0" in cli(*accept, "--from", "2031-01-01", exits=1)
     assert cli(*accept) == {"samples": 120}
+    assert monitoring_status.standing(trained.site).status == "ok"
     assert trained.retrain() == "refresh"
     trained.ingest(richer.csv())
     assert trained.monitor().status == "ok"
@@ -151,6 +153,37 @@ def test_an_answer_is_on_record_and_can_be_taken_back(alarmed, cli):
     assert served_over_true(alarmed.site) < 0.8
     actions = [row["action"] for row in stored(alarmed.site, "FROM audit WHERE who = 'Ana'")]
     assert actions == ["leave results out", "reopen alarm"]
+
+
+def test_no_answer_retrain_or_rollback_moves_the_fill_that_is_placed(alarmed, cli):
+    site, samples = alarmed.site, PLANT.until(90).drop_duplicates("sample_id")
+    placed = samples[samples["cast_date"] >= PLANT.date_of(70)].assign(age_days=28.0)
+    steps = [
+        *(
+            partial(alarms.answer, site, 1, a, who="Ana", reason="Seen")
+            for a in ("exclude", "learn")
+        ),
+        alarmed.retrain,
+        partial(alarms.answer, site, 1, "reopen", who="Ana", reason="Unsure"),
+        partial(alarms.answer, site, 1, "exclude", who="Ana", reason="The lot"),
+        alarmed.retrain,
+        partial(cli, "rollback", "--site", site.root, *QA),
+    ]
+    before_mpa = champion.predict(site, placed)["predicted_mpa"]
+    assert (before_mpa / PLANT.law.strength_mpa(placed)).mean() == pytest.approx(0.75, abs=0.04)
+    for step in steps:
+        step()
+        alarmed.monitor()
+        now_mpa = champion.predict(site, placed)["predicted_mpa"]
+        assert (now_mpa / before_mpa).mean() == pytest.approx(1, abs=0.02)
+
+
+def test_a_gain_is_good_news_and_retraining_goes_on(trained):
+    trained.ingest(simulate(11, steady=True, days=130, losses=[Loss(-0.25, 70)]).csv(100))
+    found = trained.monitor()
+    assert found.alarms == []
+    assert found.notes[0].startswith("Good news") and "binder" in found.notes[0]
+    assert trained.retrain() == "refresh"
 
 
 def test_rejecting_the_values_behind_an_alarm_ends_the_lowering(alarmed):

@@ -12,7 +12,7 @@ from stopewatch.modelling.level.changes import Change
 from stopewatch.modelling.tournament import hold_tournament
 from stopewatch.simulation.plant import Loss, simulate
 
-PLANT = simulate(21, days=520)
+PLANT = simulate(3, days=520)
 
 
 @cache
@@ -73,16 +73,16 @@ def test_a_weak_pour_is_believed_but_says_little_of_the_next():
     assert neighbour > 0.95
 
 
-def test_one_wildly_strong_test_lifts_nothing():
+def test_a_wildly_strong_break_counts_for_no_more_than_a_missing_one():
     tests = PLANT.tests(450)
-    wild = tests.assign(ucs_mpa=tests["ucs_mpa"].mask(tests.index == tests.index[-1], 20.0))
-    rows = tests.tail(6).assign(age_days=28.0)
-    before, after = (trained().following(each).mean_mpa(rows) for each in (tests, wild))
-    assert (after / before).max() < 1.15
+    own = tests["pour_id"] == tests["pour_id"].iloc[-1]
+    wild, rows = tests.assign(ucs_mpa=tests["ucs_mpa"].mask(own, 20.0)), tests.tail(6)
+    missing, after = (trained().following(each).mean_mpa(rows) for each in (tests[~own], wild))
+    assert after == pytest.approx(missing, rel=0.02)
 
 
 def test_a_large_step_is_followed_with_no_alarm_and_no_retrain():
-    weak = simulate(21, days=520, losses=[Loss(0.5, 470)])
+    weak = simulate(3, days=520, losses=[Loss(0.5, 470)])
     model, tests = trained().following(weak.tests()), weak.tests()
     assert level_of(model, weak, tests.drop(columns="cast_date")) == pytest.approx(
         np.exp(weak.level[-10]), rel=0.12

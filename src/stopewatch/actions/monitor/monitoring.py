@@ -94,7 +94,7 @@ def assess_drift(site: Site, chart: Charted) -> DriftTested:
     model = record.champion if record else None
     found = assess(chart.values, chart.tests, known, reference, model, settings)
     told = (
-        [notes.level_note(site, record), *notes.follow_changes(site, record, known)]
+        [notes.level_note(site, record, known), *notes.follow_changes(site, record, known)]
         if record
         else []
     )

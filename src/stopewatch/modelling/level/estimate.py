@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.modelling.arrays import Floats, Ints
-from stopewatch.modelling.inputs import ages_days, cast_days
+from stopewatch.modelling.inputs import AGE, ages_days, cast_days
 from stopewatch.modelling.level.changes import Change, change_covariance, change_variance
 from stopewatch.modelling.level.noise import WINDOW_POINTS, Noise, inverted
 from stopewatch.modelling.level.points import Fill, Points, fill_of, is_plant, log_ages, plant_times
@@ -145,9 +145,16 @@ class Level:
             mean[rows], variance[rows] = window.at(fill[rows])
         return Estimate(mean, variance)
 
-    def of_a_new_pour(self, time: Floats, log_age: Floats) -> Estimate:
-        unknown = np.zeros(len(time), dtype=np.uint64)
-        return self.at(Fill(time, log_age, unknown, unknown))
+    def of_a_new_pour(self, time: Floats, log_age: Floats, *, any_lot: bool = True) -> Estimate:
+        """With `any_lot` its lot is unknown too. Otherwise it is the one then in use.
+
+        A lot that came in with a change shares the blame for it, so it is taken to be still in use.
+        """
+        points, unknown = self.points, np.zeros(len(time), dtype=np.uint64)
+        lot = points.lot[np.maximum(np.searchsorted(points.time, time, side="right") - 1, 0)]
+        came_with_change = points.is_new_lot & np.isin(points.time, [c.since for c in self.changes])
+        is_known = np.isin(lot, points.lot[came_with_change if any_lot else points.is_new_lot])
+        return self.at(Fill(time, log_age, unknown, np.where(is_known, lot, unknown)))
 
     def held_out(self) -> Estimate:
         """Return each point's level as the other batches give it."""
@@ -230,18 +237,16 @@ class PlantLevel:
 
     def course(self, time: Floats, age_days: float) -> tuple[Floats, Floats, Floats]:
         """Return the plant's level at those cast times, and its 90% interval, in logs."""
-        return self._of_plant(self.placed, time, age_days)
+        log_age = np.full(len(time), np.log(np.clip(age_days, 1, 365)))
+        return self._of_plant(self.placed.of_a_new_pour(time, log_age, any_lot=False))
 
     def expected_now(self, age_days: float) -> tuple[Floats, Floats, Floats]:
-        return self._of_plant(self.new, np.array([self.now]), age_days)
+        return self._of_plant(self.at(pd.DataFrame({AGE: [age_days]})))
 
-    def _of_plant(
-        self, level: Level, time: Floats, age_days: float
-    ) -> tuple[Floats, Floats, Floats]:
-        """Leave out of the interval what each pour and lot has of its own."""
-        noise = level.noise
-        estimate = level.of_a_new_pour(time, np.full(len(time), np.log(np.clip(age_days, 1, 365))))
-        own = noise.pour**2 + noise.pour_by_age**2 + noise.lot**2
+    def _of_plant(self, estimate: Estimate) -> tuple[Floats, Floats, Floats]:
+        """Leave out of the interval what each pour has of its own."""
+        noise = self.placed.noise
+        own = noise.pour**2 + noise.pour_by_age**2
         middle, half = np.log(self.factor(estimate)), 1.645 * np.sqrt(estimate.variance - own)
         return middle, middle - half, middle + half
 
