@@ -86,8 +86,8 @@ def test_too_few_samples_are_insufficient_and_not_ok():
 
 def test_campaigns_and_weekly_analyses_are_no_drift_but_a_new_ore_is():
     quiet = [drift_of(*stream(seed, steady=False, days=200 + 9 * seed)) for seed in range(12)]
-    assert sum(bool(drift.drifted) for drift in quiet) <= 2
-    moved = stream(1, steady=False, days=250, shifts=[Shift("so3_pct", 5, 220)])
+    assert sum(bool(drift.drifted) for drift in quiet) <= 1
+    moved = stream(1, steady=False, days=290, shifts=[Shift("so3_pct", 5, 240)])
     assert [column.title for column in drift_of(*moved).news] == ["SO₃ (%)"]
 
 

@@ -20,7 +20,7 @@ SOUND_REFERENCE_SAMPLES = 20
 _MOST_REFERENCE_SAMPLES = 500
 # Where one reading stands for several samples, as a weekly analysis does, readings are compared.
 _SAMPLES_PER_READING = 3
-_RECENT_READINGS = 6
+_RECENT_READINGS, _REFERENCE_READINGS = 6, 52
 # A drift stops being news once the champion has been trained on it and it is this old.
 _NEWS_DAYS = 60
 
@@ -130,15 +130,20 @@ def _compared(title: str, rows: pd.DataFrame, reference: Reference, window: int)
         readings
     ):
         count = max(readings.index.isin(recent.index).sum(), _RECENT_READINGS)
-        by_reading = reference.split(readings, count)
+        # The first 120 samples hold too few readings to show how far they usually wander.
+        times = readings["plant_time"]
+        first = times[times < times.max() - 2 * _NEWS_DAYS].head(_REFERENCE_READINGS)
+        until = max([reference.span.until or 0, *first])
+        longer = reference if reference.accepted else Reference(Span(0.0, until), accepted=False)
+        by_reading = longer.split(readings, count)
         if len(by_reading[0]) >= FEWEST_REFERENCE and len(by_reading[1]) >= FEWEST_RECENT:
             rows, (before, recent) = readings, by_reading
     is_past = (rows["is_old"] | rows.index.isin(before.index)) & ~rows.index.isin(recent.index)
     past = rows[is_past].tail(_MOST_REFERENCE_SAMPLES)
-    earlier, latest, longer = (side["value"].dropna() for side in (before, recent, past))
+    earlier, latest, older = (side["value"].dropna() for side in (before, recent, past))
     if len(earlier) < FEWEST_REFERENCE or len(latest) < FEWEST_RECENT:
         return ColumnDrift(title, earlier, latest, None, None)
     p_values = (
-        shift_p_value(side if len(side) > 1 else earlier, latest) for side in (earlier, longer)
+        shift_p_value(side if len(side) > 1 else earlier, latest) for side in (earlier, older)
     )
     return ColumnDrift(title, earlier, latest, *p_values)

@@ -12,7 +12,9 @@ from stopewatch.modelling.arrays import Floats
 
 FEWEST_REFERENCE = 8
 FEWEST_RECENT = 4
-_WILD_SD = 4.0
+_WILD_SD = 5.0
+# A short series looks less alike than it is. A guess at its memory counts for so many values.
+_GUESSED_MEMORY, _GUESS_VALUES = 0.8, 25
 # A move of the mean is what is most often seen, so it gets most of the chance of error.
 _MEAN_SHARE = 0.8
 
@@ -71,9 +73,9 @@ def _memory(column: Floats) -> float:
     if np.ptp(column) <= 1e-6 * abs(column.mean()):
         return 0.0
     found = centred[1:] @ centred[:-1] / (centred @ centred)
-    # A short series looks less alike than it is, and may do so by chance too.
     count = len(column)
-    return float(np.clip(found + (1 + 3 * found) / count + 0.5 / np.sqrt(count), 0, 0.99))
+    steadied = (count * found + _GUESS_VALUES * _GUESSED_MEMORY) / (count + _GUESS_VALUES)
+    return float(np.clip(steadied, 0, 0.99))
 
 
 def _independent(count: int, memory: float) -> float:

@@ -24,6 +24,7 @@ _SIGNIFICANCE = 0.002
 _COVERAGE_POURS = 30
 # Any new sample may just pass the highest value so far; a fifth of the range is more than that.
 _FAR_SHARE = 0.2
+_MANY_ANALYSES = 25
 
 
 @dataclass(frozen=True)
@@ -118,8 +119,10 @@ def _is_far(column: str, cells: pd.Series, known: pd.Series, *, is_common: bool)
     low, high = known.min(), known.max()
     if column == "age_days":
         return not (takes(low, cells) | takes(high, cells)).all()
-    # Tailings wander, and one analysis stands for many samples. The drift test is their watch.
-    share = 1 if column in ANALYSED else _FAR_SHARE / (1 + is_common)
+    share = _FAR_SHARE / (1 + is_common)
+    if column in ANALYSED:
+        # One analysis stands for many samples, and a few analyses say little of the usual range.
+        share = 0.5 if known.nunique() >= _MANY_ANALYSES else 1
     return bool(np.maximum(low - cells, cells - high).max() > share * (high - low))
 
 
