@@ -49,7 +49,7 @@ def test_a_failed_break_shows_wherever_its_fill_does(browser):
     for address, words in {
         "/": "Stope 14-1 has failed",
         "/stopes": "14-1 failed",
-        "/results?stope=14-1": "W1 fail",
+        "/results?stope=14-1": "W1 28 0.600 fail",
         "/results/sample?key=W1": "fail 0.610 MPa at 28 days",
         RECORD: "Failed. Of 2 samples, 1 fails, 1 passes.",
         "/pours?id=P-W1": "This pour: failed",
