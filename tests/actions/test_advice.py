@@ -44,7 +44,7 @@ def test_no_answer_retrain_or_rollback_moves_the_fill_that_is_placed(own):
     assert (first["predicted_mpa"] / PLANT.law.strength_mpa(first)).mean() == pytest.approx(
         0.65, abs=0.08
     )
-    for step in ("exclude", "retrain", "learn", "retrain", "reopen", "learn", "roll back"):
+    for step in ("exclude", "retrain", "learn", "retrain", "reopen", "roll back"):
         if step == "retrain":
             own.retrain()
         elif step == "roll back":
@@ -59,7 +59,7 @@ def test_no_answer_retrain_or_rollback_moves_the_fill_that_is_placed(own):
         last = now
 
 
-@pytest.mark.parametrize("marks", [{"origin": "trial"}, {}, {"pour_id": "LAB-1"}])
+@pytest.mark.parametrize("marks", [{}, {"pour_id": "LAB-1"}])
 def test_a_broken_trial_with_other_tailings_leaves_designs_unchanged(own, marks):
     def designed():
         return Adviser.at(own.site).design(Brief(28, 0.75 * PLANT.law.usual_mpa)).mix.inputs

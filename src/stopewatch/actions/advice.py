@@ -44,17 +44,19 @@ def forecast(
     """Forecast the fill that is still curing: at an age, on a date, or at each target's own age."""
     from stopewatch.actions.ingest.results import load_values
     from stopewatch.actions.train import champion
-    from stopewatch.actions.verdicts.samples import judged, verdict_frame
+    from stopewatch.actions.verdicts.samples import judged
     from stopewatch.advice.forecast.selection import ForecastBrief
     from stopewatch.advice.forecast.tables import Forecast, forecast_tables
+    from stopewatch.domain.verdicts.samples import SampleVerdict
+    from stopewatch.reports.verdicts import rows
 
     stope = None if stope is None else judged(site).stope_named(stope)
     brief = ForecastBrief(age_days, on, stope, target_mpa)
     served = champion.serving(site)
     values = load_values(site, tuple(set(State) - {State.ANALYSIS}), LIVE)
-    tables = forecast_tables(
-        served.model, values, brief, site.settings, verdict_frame(site), site.today()
-    )
+    not_passed = (SampleVerdict.FAIL, SampleVerdict.UNCLEAR)
+    record = rows.table(each for each in judged(site).samples if each.verdict in not_passed)
+    tables = forecast_tables(served.model, values, brief, site.settings, record, site.today())
     age_days = site.settings.site.target_age_days if age_days is None else age_days
     about = served.model_id, age_days, served.loss_fraction, served.note
     return Forecast(*about, **tables, brief=brief)

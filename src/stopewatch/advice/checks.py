@@ -11,7 +11,7 @@ from stopewatch.domain.materials import ANALYSED
 from stopewatch.domain.mix import PROPORTIONS
 from stopewatch.domain.numbers import parse_named
 from stopewatch.domain.settings import Settings
-from stopewatch.domain.settings.design import HIGHEST_CONFIDENCE, LOWEST_CONFIDENCE, Limit
+from stopewatch.domain.settings.design import HIGHEST_CONFIDENCE, LOWEST_CONFIDENCE
 from stopewatch.domain.vocabulary import FIELDS, title_of
 
 Given = Mapping[str, float | str]
@@ -39,14 +39,6 @@ def check_confidence(confidence: float) -> None:
             f"A confidence of {confidence:g} makes no sense. Give a fraction from "
             f"{LOWEST_CONFIDENCE} to {HIGHEST_CONFIDENCE}, such as 0.9 for 90%."
         )
-
-
-def limit(column: str, low: float | None, high: float | None) -> Limit:
-    if low is not None and high is not None and low > high:
-        raise StopewatchError(
-            f"{title_of(column)} cannot be at least {low:g} and at most {high:g}. Correct a limit."
-        )
-    return Limit(low=low, high=high)
 
 
 def check_age(age_days: float, tested: pd.DataFrame) -> None:

@@ -3,18 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from stopewatch.advice import checks
 from stopewatch.advice.costs import basis, costs
+from stopewatch.advice.limits import Bound, as_limits, sides_of, stated_bounds
 from stopewatch.advice.practice import BINDER_TYPE, usual_solids_pct
 from stopewatch.advice.region import MixRegion
 from stopewatch.advice.search import AssuredStrength, pareto_front, search
 from stopewatch.advice.space import MixSpace, PlantState
-from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.mix import PROPORTIONS
 from stopewatch.domain.settings.design import Limit
 from stopewatch.domain.vocabulary import title_of
@@ -40,16 +39,6 @@ class Brief:
     confidence: float = 0.9
     given: checks.Given = field(default_factory=dict)
     limits: Mapping[str, Limit] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Bound:
-    """One limit that a design kept to, and who set it."""
-
-    column: str
-    side: Literal["low", "high"]
-    value: float
-    source: Literal["site", "asked", "usual"]
 
 
 @dataclass(frozen=True)
@@ -147,25 +136,18 @@ class Designer:
 
     @cached_property
     def bounds(self) -> tuple[Bound, ...]:
-        stated = {
-            (column, side): Bound(column, side, value, source)
-            for source, limits in self._stated_limits.items()
-            for column, limit in limits.items()
-            for side, value in limit.sides.items()
-        }
+        stated = self._stated_bounds
         if self._is_solids_open and self.usual_solids_pct and not self.may_go_thicker:
-            low = stated.get((SOLIDS, "low"))
-            most = max(self.usual_solids_pct, low.value if low else 0)
-            stated[SOLIDS, "high"] = Bound(SOLIDS, "high", most, "usual")
-        return tuple(stated.values())
+            most = max(self.usual_solids_pct, sides_of(stated, SOLIDS).get("low", 0))
+            return (*stated, Bound(SOLIDS, "high", most, "usual"))
+        return stated
 
     @cached_property
     def strength(self) -> AssuredStrength:
         tested, given, space = self.model.held_out, self.brief.given, self.space
         checks.check_near(pd.DataFrame([{**space.held, **given}]), tested)
-        limits = _as_limits(self.bounds)
-        for name in given.keys() & {*space.controls, *PROPORTIONS}:
-            limits[name] = _fixed(name, float(given[name]), limits.get(name, Limit()))
+        of_mix = (*space.controls, *PROPORTIONS)
+        limits = as_limits(self.bounds, {n: float(given[n]) for n in given if n in of_mix})
         region = MixRegion.of(space, tested, self.brief.age_days, limits)
         return AssuredStrength(self.model, region, self.brief.age_days, self.brief.confidence)
 
@@ -210,14 +192,13 @@ class Designer:
         )  # fmt: skip
 
     @property
-    def _stated_limits(self) -> dict[Literal["site", "asked"], Mapping[str, Limit]]:
-        return {"site": self.plant.settings.limits, "asked": self.brief.limits}
+    def _stated_bounds(self) -> tuple[Bound, ...]:
+        return stated_bounds(self.plant.settings.limits, self.brief.limits)
 
     @property
     def _is_solids_open(self) -> bool:
         """Whether the design chooses the solids, with nothing said of how thick they may be."""
-        limits = (limits.get(SOLIDS, Limit()) for limits in self._stated_limits.values())
-        is_stated = SOLIDS in self.brief.given or any(limit.high is not None for limit in limits)
+        is_stated = SOLIDS in self.brief.given or "high" in sides_of(self._stated_bounds, SOLIDS)
         return not is_stated and SOLIDS in self.plant.tested_mixes
 
     def _costs(self, points: Floats, space: MixSpace) -> pd.DataFrame:
@@ -304,20 +285,3 @@ class Designer:
                 "the usual materials: if they have changed, give the new figures."
             )
         return tuple(cautions)
-
-
-def _as_limits(bounds: tuple[Bound, ...]) -> dict[str, Limit]:
-    limits = {}
-    for column in dict.fromkeys(bound.column for bound in bounds):
-        sides = {bound.side: bound.value for bound in bounds if bound.column == column}
-        limits[column] = checks.limit(column, sides.get("low"), sides.get("high"))
-    return limits
-
-
-def _fixed(name: str, value: float, limit: Limit) -> Limit:
-    if not limit.sides.get("low", value) <= value <= limit.sides.get("high", value):
-        raise StopewatchError(
-            f"{title_of(name)} {value:g} is outside the plant's limits. Give another value, or "
-            "other limits."
-        )
-    return Limit(low=value, high=value)

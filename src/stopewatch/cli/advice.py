@@ -193,7 +193,7 @@ def _pairs(typed: Sequence[str]) -> dict[str, str]:
 
 
 def _limits(typed: Sequence[str]) -> dict[str, "Limit"]:
-    from stopewatch.advice.checks import limit
+    from stopewatch.advice.limits import limit_of
     from stopewatch.domain.numbers import parse_named
 
     limits = {}
@@ -201,7 +201,7 @@ def _limits(typed: Sequence[str]) -> dict[str, "Limit"]:
         if len(ends := text.split("..")) != 2:
             raise StopewatchError(f"Write the limit on {name} as LOW..HIGH, as in 72..77 or ..77.")
         low, high = (parse_named(end, name, name) if end.strip() else None for end in ends)
-        limits[name] = limit(name, low, high)
+        limits[name] = limit_of(name, low, high)
     return limits
 
 

@@ -175,7 +175,7 @@ class Updater:
         if self.untrained.empty:
             return mean_mpa
         z = np.clip(self.model.correlation(rows, self.untrained) @ self._weights, -5, 5)
-        moved, middle = (self._root.of(self.model.quantile_mpa(rows, p)) for p in (ndtr(z), 0.5))
+        moved, middle = self._root.of(self.model.quantile_mpa(rows, ndtr([z, 0 * z])))
         return self._root.mpa(self._root.of(mean_mpa) + moved - middle)
 
     def _by_model(self, early: pd.DataFrame, waiting: pd.DataFrame, age_days: float) -> Predictive:

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.advice.costs import Batch, basis
-from stopewatch.advice.design import Bound, Designed, Mix
+from stopewatch.advice.design import Designed, Mix
 from stopewatch.advice.forecast.tables import Forecast
+from stopewatch.advice.limits import Bound
 from stopewatch.advice.practice import BINDER_TYPE
 from stopewatch.advice.savings import DoseChange
 from stopewatch.domain.record.cells import shown

@@ -13,6 +13,7 @@ from stopewatch.advice import checks
 from stopewatch.advice.costs import masses_kg
 from stopewatch.advice.design import SOLIDS, Brief
 from stopewatch.advice.forecast.tables import LABEL
+from stopewatch.advice.limits import limit_of
 from stopewatch.advice.trials import USUAL_TRIALS
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.record.states import Origin
@@ -138,7 +139,7 @@ def _asked(visit: Visit, adviser: Adviser) -> tuple[Adviser, Brief | None]:
     }
     if not form.ok:
         return adviser, None
-    limits = {name: checks.limit(name, *both) for name, both in ends.items() if both != [None] * 2}
+    limits = {name: limit_of(name, *both) for name, both in ends.items() if both != [None] * 2}
     adviser = adviser.priced({name: price for name, price in typed.items() if price is not None})
     confidence = None if percent is None else round(percent / 100, 9)
     return adviser, adviser.brief(age_days, target_mpa, confidence, given, limits)
