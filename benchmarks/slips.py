@@ -7,19 +7,18 @@ Each file is checked as it is, and then ROUNDS times with one test in forty mult
 
 import argparse
 import tempfile
-from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from stopewatch import expectations
 from stopewatch.actions.ingest import intake
 from stopewatch.actions.setup.new_site import init_from
 from stopewatch.domain.record.samples import sample_keys
 from stopewatch.domain.settings import parse_settings
 from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS
+from stopewatch.expectations import strength
 from stopewatch.simulation.plant import simulate
 
 ROUNDS = 5
@@ -44,11 +43,9 @@ def simulated(seed, days):
 
 
 def held_as_too_high(values, settings):
-    findings = expectations.validate(values, settings, today=date.today())
-    rules = ("ten times too high", "likely unit slip", "out of range")
-    return values.index.isin(
-        [f.position for f in findings if f.rule in rules and f.column == "ucs_mpa"]
-    )
+    """Read the two columns that the suite checks, without waiting for Great Expectations."""
+    checked = strength.columns(values, values.iloc[:0], settings)
+    return ((checked["tenfold"] > 0) | (checked["ucs_over_ceiling"] > 1)).to_numpy()
 
 
 def counts(values, settings, rng):

@@ -1,12 +1,14 @@
 """A decision is made only if what its page showed still holds."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from support.web import Browser, text_of
 
 from stopewatch.actions.ingest import results, review
-from stopewatch.actions.operate import accounts
+from stopewatch.actions.operate import accounts, backup
 from stopewatch.actions.views import alarms, models, records
+from stopewatch.domain.site import Site
 
 SIGNED = {"who": "Quinn", "reason": "As the page showed"}
 COLLEAGUE = {"who": "Ana", "reason": "Meanwhile"}
@@ -93,3 +95,12 @@ def test_the_audit_trail_names_and_links_the_sample_as_it_is_now_called(plant):
         changes = {"sample_id": name}
         value_id = review.correct(plant.site, value_id, changes, whole_sample=True, **COLLEAGUE)
     assert [[s["sample_id"] for s in e["samples"]] for e in trail(plant)[:2]] == [["Right"]] * 2
+
+
+def test_audit_entries_from_before_the_upgrade_name_their_samples_too(tmp_path):
+    backup.restore(
+        Path(__file__).parents[2] / "released" / "simulated-format-6.zip", tmp_path / "s"
+    )
+    entries = records.audit_trail(Site.open(tmp_path / "s"), limit=100, offset=0)
+    named = {entry["action"] for entry in entries if entry["samples"]}
+    assert "reject" in named and named <= {"reject", "release", "correct"}
