@@ -28,7 +28,7 @@ def binder_account(
     )
     unmeasured = tonnes.isna() & volume_m3.isna()
     if unmeasured.all():
-        remedy = "Record `dry_tonnes` or `volume_m3` for each pour to see the binder used."
+        remedy = "Record the dry tonnes or the volume of each pour to see the binder used."
         return BinderAccount({}, None, [remedy] if samples else [])
 
     mixes, notes = _mixes(site, samples), []
