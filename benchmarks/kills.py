@@ -201,6 +201,8 @@ def whole_states(template, name):
         if name == "ingest":
             hand_in(site, 100)
             whole["results"].append(results_of(site))
+            # Predictions follow the plant's level, so each stored file moves them.
+            whole["serving"].append(serving_of(site))
         WORK[name](site, lambda file_id: None)
         whole["results"].append(results_of(site))
         whole["serving"].append(serving_of(site))
