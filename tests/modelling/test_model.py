@@ -12,6 +12,7 @@ from support.curve import campaign, campaign_model, champion_of, measured, mix, 
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.modelling.model import StrengthModel
+from stopewatch.simulation.plant import simulate
 
 RECIPES = ("curve", "gb", "blend")
 
@@ -159,3 +160,11 @@ def test_predicting_imports_no_learning_library():
     content = campaign_model("blend").to_bytes()
     done = subprocess.run([sys.executable, "-c", script], input=content, capture_output=True)
     assert done.stdout.strip() == b"set()", done.stderr
+
+
+def test_a_plants_next_weekly_analysis_is_no_new_combination():
+    plant = simulate(103, days=200)
+    model = champion_of(plant.tests(150), plant.inputs)
+    new = plant.tests().query("cast_date > @plant.date_of(150)")
+    within = new[~model.out_of_range(new).any(axis=1)]
+    assert len(within) > 10 and model.in_range(within).mean() > 0.9

@@ -13,7 +13,7 @@ import pandas as pd
 from stopewatch.domain.errors import StopewatchError
 
 # Raise this whenever a stored model would load or predict differently: it is then refitted.
-FORMAT = 4
+FORMAT = 5
 
 
 class NewerFormat(StopewatchError):

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from stopewatch.domain.record.samples import RELATIVE_ROUNDING
 from stopewatch.modelling.arrays import Floats, Ints
@@ -22,6 +23,9 @@ COMBINATION_MARGIN = 1.5
 # In standard deviations: a gap that is always bridged, and the least width in any direction.
 LEAST_GAP = 1.0
 LEAST_WIDTH = 0.15
+# With this many, a plant is taken to analyse its tailings as a routine.
+LEAST_ANALYSES = 4
+MOST_GAPS = 300
 
 
 @dataclass(frozen=True)
@@ -30,9 +34,17 @@ class TestedRange:
     most_gap: float
 
     @classmethod
-    def learn(cls, curve: Curve) -> Self:
+    def learn(cls, curve: Curve, *, is_dated: bool) -> Self:
         draft = cls(curve, np.inf)
-        gaps = draft._tree.query(draft._tested, k=2)[0][:, 1]
+        analyses = curve.features.materials(curve.points)
+        analysis_of = np.unique(analyses, axis=0, return_inverse=True)[1]
+        if is_dated and analysis_of.max() + 1 >= LEAST_ANALYSES:
+            # Next week's samples will have a new analysis, so gaps within one are no guide.
+            some = np.random.default_rng(0).permutation(len(analyses))[:MOST_GAPS]
+            apart = cdist(draft._tested[some], draft._tested)
+            gaps = np.where(analysis_of[some, None] == analysis_of, np.inf, apart).min(axis=1)
+        else:
+            gaps = draft._tree.query(draft._tested, k=2)[0][:, 1]
         usual = np.quantile(np.nan_to_num(gaps, posinf=0), 0.95)
         return cls(curve, max(LEAST_GAP, COMBINATION_MARGIN * float(usual)))
 

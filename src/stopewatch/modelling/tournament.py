@@ -111,6 +111,7 @@ class Tournament:
         carried = [n for n in CARRIED if n in self.tests and n not in self.curve.table]
         tests = self.tests[carried].infer_objects()
         tests = tests.astype({name: "str" for name in tests if tests[name].dtype.kind == "O"})
+        is_dated = time_rank(self.sample, cast_days(self.tests)) is not None
         model = StrengthModel(
             recipe=candidate.recipe,
             rmse_mpa=rmse_mpa,
@@ -122,7 +123,7 @@ class Tournament:
             calibration=Calibration.learn(
                 self.curve.errors(forecast, self.ucs_mpa), self.n_samples
             ),
-            most_gap=TestedRange.learn(self.curve).most_gap,
+            most_gap=TestedRange.learn(self.curve, is_dated=is_dated).most_gap,
             tests=tests.assign(predicted_mpa=forecast.mean_mpa, spread=forecast.spread),
         )
         return replace(model, tests=model.tests.assign(curve_mpa=model.curve_mpa(self.tests)))

@@ -44,3 +44,9 @@ def test_a_jump_that_several_mixes_of_one_tailings_share_is_learnt():
 def test_each_tests_precision_is_that_of_the_inverse_covariance():
     posterior = campaign_model().curve._posterior
     assert posterior.precision_diagonal() == pytest.approx(posterior.solve(np.eye(60)).diagonal())
+
+
+def test_a_surprise_at_the_strongest_mix_is_believed_unless_it_is_gross():
+    strongest = campaign()["ucs_mpa"].idxmax()
+    believed, gross = (champion_of(with_wild(strongest, factor)) for factor in (2, 20))
+    assert not discounted(believed) and len(discounted(gross)) == 1

@@ -19,6 +19,7 @@ from stopewatch.modelling.inputs import AGE, Inputs, some_rows
 OFFSET_SHARE = 0.1
 # In standard deviations of strength: scatter stops changing beyond this.
 MOST_SIZE = 2.5
+MOST_RATIO = 1.5
 CHUNK_ROWS = 1000
 
 
@@ -113,7 +114,7 @@ class Curve:
         return self.features.points(self.inputs.numbers(self.table))
 
     def mean_mpa(self, numbers: pd.DataFrame) -> Floats:
-        return np.concatenate([self.shares @ self._each_mpa(p) for p in self._chunks(numbers)])
+        return np.concatenate([self._mean(self._each_mpa(p)) for p in self._chunks(numbers)])
 
     def forecast(self, numbers: pd.DataFrame) -> CurvePrediction:
         parts = [
@@ -124,7 +125,7 @@ class Curve:
 
     def pooled(self, each_mpa: Floats, variance: Floats) -> CurvePrediction:
         """Combine the members' means with the first one's variance of the true curve."""
-        mean_mpa, variance = self.shares @ each_mpa, np.maximum(variance, self.least_variance)
+        mean_mpa, variance = self._mean(each_mpa), np.maximum(variance, self.least_variance)
         apart = self.shares @ (self.scale.forward(each_mpa) - self.scale.forward(mean_mpa)) ** 2
         return CurvePrediction(
             mean_mpa, np.sqrt(variance + self.members[0].scatter(mean_mpa) + apart)
@@ -166,6 +167,11 @@ class Curve:
         age = points.ages[points.age_of, 0]
         parts = scatter_parts(self.members[0].theta, age[:, None] - age, size[:, None], size)
         return np.asarray(parts[0] + parts[1])
+
+    def _mean(self, each_mpa: Floats) -> Floats:
+        # Far from the tests a law can run away. Above every result, the lower member limits it.
+        most_mpa = np.maximum(self.fitted_on_mpa.max(), MOST_RATIO * each_mpa.min(axis=0))
+        return self.shares @ np.minimum(each_mpa, most_mpa)
 
     def _chunks(self, numbers: pd.DataFrame) -> list[Points]:
         points, rows = self.features.points(numbers), np.arange(len(numbers))

@@ -1,7 +1,6 @@
 """Fitting the strength curve: a pilot finds any wild tests, then each member is fitted."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,17 +24,34 @@ from stopewatch.modelling.curve.gaussian_process import (
     expected_scatter,
     most_probable,
 )
-from stopewatch.modelling.curve.kernel import Points
+from stopewatch.modelling.curve.kernel import Kernel, Points
 from stopewatch.modelling.curve.outliers import pulls
 from stopewatch.modelling.curve.priors import Shape, kernel_for
-from stopewatch.modelling.holdout import cross_fitted, stack
 from stopewatch.modelling.inputs import Inputs
 
-# (shape, power of strength): its share before any evidence. The physical law is linear in logs,
-# but where strength levels off with the dose a square root does better.
-MEMBERS: dict[tuple[Shape, float], float] = {("smooth", 0.0): 0.75, ("rough", 0.5): 0.25}
-SHARE_SD = 0.1
-LEAST_SHARE = 0.02
+
+class _Design(NamedTuple):
+    """One member: its shape, the power of strength that it fits, and how it is tuned."""
+
+    shape: Shape
+    power: float = 0.0
+    # Later steps fit the lengths to the tests at hand, and cost accuracy on new ones.
+    steps: int = 10
+    has_sample_scatter: bool = True
+
+    def parameters(self, kernel: Kernel, seen: Observed) -> Floats:
+        scatter = expected_scatter(self.power, shared=self.has_sample_scatter)
+        return most_probable(kernel, seen, scatter, self.steps)
+
+
+# The first member follows the physical law, which is linear in logs. The second hedges against it:
+# on a small site by taking each mix's departure for real, and on a large one by abrupt changes.
+LAWFUL = _Design("smooth")
+FREE = _Design("free", power=0.5, steps=20, has_sample_scatter=False)
+ROUGH = _Design("rough")
+# Shares fitted to each site did worse on new mixes than these.
+SHARES = np.array([0.7, 0.3])
+SMALL_ROWS = 500
 # On so few samples the parameters can be bent to fit noise, so each fold chooses its own.
 NESTED_SAMPLES = 50
 # On fewer still, leaving out a whole fold costs so much that the score would be far too gloomy.
@@ -58,6 +74,7 @@ DISCOUNTED_LOG = 0.15
 
 
 class _Fit(NamedTuple):
+    design: _Design
     member: Member
     posterior: Posterior
     mpa: Floats
@@ -85,18 +102,18 @@ class _Tests:
         return Observed(points, self.sample, response, fitted.clip(-MOST_SIZE, MOST_SIZE), blank_sd)
 
     def fit(
-        self, shape: Shape, scale: Scale, mpa: Floats, rows: int, theta: Floats | None = None
+        self, design: _Design, scale: Scale, mpa: Floats, rows: int, theta: Floats | None = None
     ) -> _Fit:
         """Condition one process on those strengths. Without `theta`, choose its parameters too."""
-        kernel, seen = kernel_for(self.features, shape), self.observed(scale.forward(mpa))
+        kernel, seen = kernel_for(self.features, design.shape), self.observed(scale.forward(mpa))
         if theta is None:
-            some = seen.take(_some_samples(self.sample, rows))
-            theta = most_probable(kernel, some, expected_scatter(scale.power))
+            theta = design.parameters(kernel, seen.take(_some_samples(self.sample, rows)))
         # Conditioning costs tests × anchors², and is redone whenever the model is loaded.
         rank = np.clip(np.sqrt(MOST_ROWS**3 / len(mpa)), PILOT_ROWS, rows)
         anchors = choose_anchors(kernel, theta, seen, int(rank))
         posterior = Posterior(kernel, theta, seen, anchors)
-        return _Fit(Member(scale, kernel, theta, anchors, posterior.weights()), posterior, mpa)
+        member = Member(scale, kernel, theta, anchors, posterior.weights())
+        return _Fit(design, member, posterior, mpa)
 
 
 def fit_curve(
@@ -116,32 +133,27 @@ def fit_curve(
     offset_share = OFFSET_SHARE if long_record else PILOT_OFFSET_SHARE
     pilot, mpa, discounted = _pulled_in(tests, ucs_mpa, offset_share)
 
-    designs = list(MEMBERS)
+    is_small = len(sample) <= SMALL_ROWS
     if long_record and _is_settled(pilot, fold_of):
         if not np.array_equal(mpa, pilot.mpa):
-            pilot = tests.fit("smooth", pilot.member.scale, mpa, PILOT_ROWS, pilot.member.theta)
-        designs, fits = designs[:1], [pilot]
+            pilot = tests.fit(LAWFUL, pilot.member.scale, mpa, PILOT_ROWS, pilot.member.theta)
+        fits, shares = [pilot], np.ones(1)
     else:
-        fits = [tests.fit(shape, Scale.learn(p, mpa), mpa, MOST_ROWS) for shape, p in designs]
-    few = sample.max() < NESTED_SAMPLES and len(sample) <= MOST_ROWS / 2
+        designs, shares = (LAWFUL, FREE if is_small else ROUGH), SHARES
+        fits = [tests.fit(d, Scale.learn(d.power, mpa), mpa, MOST_ROWS) for d in designs]
+    few = is_small and sample.max() < NESTED_SAMPLES
     held_out = [_nested(fit, fold_of) if few else fit.posterior.held_out(fold_of) for fit in fits]
     each_mpa = np.array([f.member.mean_mpa(h[0]) for f, h in zip(fits, held_out, strict=True)])
-
-    prior = np.array([MEMBERS[design] for design in designs])
-    weigh = partial(stack, prior=prior / prior.sum(), prior_sd=SHARE_SD)
-    shares = weigh(each_mpa, mpa, sample)
-    kept = np.argsort(-shares, kind="stable")[: np.sum(shares >= LEAST_SHARE)]
-    seen, variance = fits[kept[0]].posterior.seen, held_out[kept[0]][1]
+    seen, variance = fits[0].posterior.seen, held_out[0][1]
     curve = Curve(
-        inputs, features, [fits[i].member for i in kept], shares[kept] / shares[kept].sum(),
-        table, sample, seen.size, seen.blank_sd,
+        inputs, features, [fit.member for fit in fits], shares, table, sample,
+        seen.size, seen.blank_sd,
         least_variance=LEAST_VARIANCE_SHARE * float(np.median(variance)),
         age_curves=AgeCurves.learn(features, tests.points, tested_days(numbers), mpa),
         fitted_on_mpa=mpa,
         discounted=discounted,
     )  # fmt: skip
-    spread = curve.pooled(each_mpa[kept], variance + seen.blank_sd**2).spread
-    return curve, CurvePrediction(cross_fitted(weigh, each_mpa, mpa, sample, fold_of), spread)
+    return curve, curve.pooled(each_mpa, variance + seen.blank_sd**2)
 
 
 def _pulled_in(
@@ -151,13 +163,11 @@ def _pulled_in(
     # A wild test would bend the scale and the parameters to hide itself, so neither sees it.
     usual_mpa = np.minimum(ucs_mpa, 3 * np.quantile(ucs_mpa[ucs_mpa > 0], 0.9))
     scale = replace(Scale.learn(0, usual_mpa, offset_share), ceiling_mpa=10 * ucs_mpa.max())
-    points, response, mpa = tests.points, scale.forward(ucs_mpa), ucs_mpa
-    material_of = np.unique(tests.features.materials(points), axis=0, return_inverse=True)[1]
-    group = material_of[points.mix_of] * len(points.ages) + points.age_of
-    prior = np.concatenate([kernel_for(tests.features, "smooth").prior_mean, expected_scatter(0)])
-    for theta in (prior, None):
-        pilot = tests.fit("smooth", scale, mpa, PILOT_ROWS, theta)
-        pull = pulls(pilot.posterior, response, scale.spread, group)
+    response, mpa = scale.forward(ucs_mpa), ucs_mpa
+    kernel = kernel_for(tests.features, LAWFUL.shape)
+    for theta in (np.concatenate([kernel.prior_mean, expected_scatter(0)]), None):
+        pilot = tests.fit(LAWFUL, scale, mpa, PILOT_ROWS, theta)
+        pull = pulls(pilot.posterior, response, scale.spread)
         mpa = np.where(pull == 0, ucs_mpa, scale.back(response - pull))
     return pilot, mpa, np.abs(pull) * scale.spread > DISCOUNTED_LOG
 
@@ -177,7 +187,7 @@ def _nested(fit: _Fit, fold_of: Ints) -> tuple[Floats, Floats]:
         fold_of = 2 * fold_of + turn % 2
     for fold in np.unique(fold_of):
         known, out = seen.take(np.flatnonzero(fold_of != fold)), np.flatnonzero(fold_of == fold)
-        theta = most_probable(kernel, known, expected_scatter(fit.member.scale.power))
+        theta = fit.design.parameters(kernel, known)
         posterior = Posterior(kernel, theta, known, choose_anchors(kernel, theta, known, MOST_ROWS))
         points = seen.points.take(out)
         by_age = kernel.times(theta, points, posterior.anchors, posterior.weights())

@@ -14,10 +14,9 @@ from stopewatch.modelling.curve.kernel import Kernel, Points
 SCATTER_MEAN = np.array([np.log(0.012), np.log(0.008), np.log(0.012), 0, 0])
 SCATTER_SD = np.array([2, 1.5, 1.5, 0.15, 0.15])
 SCATTER = slice(-len(SCATTER_MEAN), None)
+NEGLIGIBLE = -10
 LEAST_VARIANCE = 1e-5
 CANDIDATES_PER_ANCHOR = 2
-# Later steps fit the lengths to the tests at hand, and cost accuracy on new ones.
-MOST_STEPS = 10
 
 
 class Observed(NamedTuple):
@@ -61,13 +60,14 @@ def _fixed_scatter(seen: Observed, i: Ints, j: Ints) -> Floats:
     return np.asarray(seen.blank_sd[i] * seen.blank_sd[j] + LEAST_VARIANCE * (i == j))
 
 
-def expected_scatter(power: float) -> Floats:
-    """Return SCATTER_MEAN for that power of strength."""
+def expected_scatter(power: float, *, shared: bool = True) -> Floats:
+    """Return SCATTER_MEAN for that power of strength. A sample's tests may have none `shared`."""
+    sample = 0 if shared else NEGLIGIBLE
     # Weak fill scatters more in proportion and less in MPa: a square root about evens it out.
-    return np.asarray(SCATTER_MEAN + np.array([0, 0, 0, power / 2 - 0.15, power / 2 - 0.25]))
+    return np.add(SCATTER_MEAN, [sample, sample, 0, power / 2 - 0.15, power / 2 - 0.25])
 
 
-def most_probable(kernel: Kernel, seen: Observed, scatter_mean: Floats) -> Floats:
+def most_probable(kernel: Kernel, seen: Observed, scatter_mean: Floats, steps: int) -> Floats:
     """Return the parameters of highest posterior density."""
     from scipy.optimize import minimize
 
@@ -81,7 +81,7 @@ def most_probable(kernel: Kernel, seen: Observed, scatter_mean: Floats) -> Float
 
     best = minimize(
         loss, np.zeros(len(mean)), jac=True, method="L-BFGS-B", bounds=[(-6, 6)] * len(mean),
-        options={"maxiter": MOST_STEPS, "ftol": 0.02 / len(seen.sample)},
+        options={"maxiter": steps, "ftol": 0.02 / len(seen.sample)},
     )  # fmt: skip
     return np.asarray(mean + sd * best.x)
 

@@ -10,12 +10,12 @@ from stopewatch.modelling.curve.kernel import Factor, Kernel, Term
 
 # (mix factors, age factor): the share of the variance of strength that the term should explain.
 Shares = dict[tuple[tuple[str, ...], str | None], float]
-Shape = Literal["smooth", "rough"]
+Shape = Literal["smooth", "rough", "free"]
 
 # A power of the proportions, times an age curve that levels off, and how the mix tilts that.
 _LAW: Shares = {(("trend",), None): 0.2, ((), "age trend"): 0.3, (("trend",), "age trend"): 0.003}
 # At some sites the rest is a smooth surface. At others it changes abruptly, input by input, as
-# trees would have it. Both shapes allow for both, in different measure.
+# trees would have it. The free shape assumes least: one surface that may bend sharply.
 SHAPES: dict[Shape, Shares] = {
     "smooth": {
         (("smooth",), "slow age"): 0.1,
@@ -31,6 +31,7 @@ SHAPES: dict[Shape, Shares] = {
         (("rough",), None): 0.07,
         (("rough",), "rough age"): 0.04,
     },
+    "free": {(("free",), "slow age"): 1.0},
 }
 SHARE_LOG_SD = 1.5
 LENGTH_LOG_SD = 0.7
@@ -60,6 +61,7 @@ def kernel_for(features: Features, shape: Shape) -> Kernel:
         "bends": Factor("linear", len(every) + np.arange(len(bends)), bends),
         "smooth": Factor("smooth", every, lengths(len(every), 4)),
         "rough": Factor("rough", recorded, lengths(len(recorded), 11)),
+        "free": Factor("smooth", recorded, parameters(len(recorded), 2.5, 1.2)),
         "material": Factor("rough", material, lengths(len(material), 8)),
         "age trend": Factor("linear", np.arange(2), parameters(2, 1.4)),
         "slow age": Factor("smooth", np.arange(1), parameters(1, 4)),
