@@ -29,8 +29,8 @@ from stopewatch.simulation.plant import simulate
 
 SITES = "Sites together"
 LARGE = ("backfill-pooled", "concrete-yeh", "concrete-boxcrete")
-# These are measured by left_out.py alone.
-LEFT_OUT = ("soil-cement-pooled", "concrete-recycled")
+# This one is measured by left_out.py alone.
+LEFT_OUT = "concrete-recycled"
 
 
 def show(title, rows):
@@ -47,7 +47,7 @@ def read(path):
 
 
 def chosen_on(folder):
-    return [path for path in sorted(folder.glob("*.csv")) if path.stem not in LEFT_OUT]
+    return [path for path in sorted(folder.glob("*.csv")) if path.stem != LEFT_OUT]
 
 
 def scored(model, frame, ucs_mpa):

@@ -1,6 +1,6 @@
-"""Error on the files that were left out of every choice about the curve.
+"""Error on concrete-recycled, which was left out of every choice about the curve.
 
-python benchmarks/left_out.py DATA_FOLDER [--files NAME,...] [--folds 0,1] [--screening]
+python benchmarks/left_out.py DATA_FOLDER [--sites all,0,450] [--folds 0,1] [--screening]
 
 Choose nothing on these results: a file that has guided a change no longer belongs here.
 """
@@ -22,20 +22,16 @@ from stopewatch.modelling.tournament import hold_tournament
 from stopewatch.modelling.tuning import tuner
 
 PAPERS = ("rfe-gwo-gb", "woa-xgboost")
-# Tailings of backfill-pooled, by their uniformity coefficient.
-TAILINGS_CU = (6.56, 8.3, 10.95, 12.8, 14.49)
-FILES = (*(f"tailings-{cu}" for cu in TAILINGS_CU), "soil-cement-pooled", "concrete-recycled")
+# The file collects many papers, each in consecutive rows. A run of them stands for a small site.
+SITE_ROWS = 120
+SITES = ("all", *(str(first) for first in range(0, 2000, 450)))
 
 
 def site(folder, name):
-    if not name.startswith("tailings-"):
-        return read(folder / f"{name}.csv")
-    x, ucs_mpa, _ = read(folder / "backfill-pooled.csv")
-    x = x[x["cu"] == float(name.removeprefix("tailings-"))]
-    # The pooled folds would leave some of these small sites too few mixes to train on.
-    mix = x.groupby([name for name in x if name != "age_days"]).ngroup()
-    fold = pd.Series(np.random.default_rng(0).permutation(mix.max() + 1)[mix] % 5, x.index)
-    return x, ucs_mpa[x.index], fold
+    """Return all of concrete-recycled, or the small site that starts at that row."""
+    x, ucs_mpa, fold = read(folder / "concrete-recycled.csv")
+    rows = slice(None) if name == "all" else slice(int(name), int(name) + SITE_ROWS)
+    return x[rows], ucs_mpa[rows], fold[rows]
 
 
 def tournament_of(x, ucs_mpa, recipes):
@@ -46,7 +42,7 @@ def tournament_of(x, ucs_mpa, recipes):
 def compared(x, ucs_mpa, fold, folds):
     """Return what served, and each recipe's errors, on the mixes of those folds."""
     served, errors = [], {}
-    for out in (fold == k for k in folds):
+    for out in (fold == k for k in folds if k in set(fold)):
         tournament = tournament_of(x[~out], ucs_mpa[~out], Training().recipes)
         served.append(scored(judge(tournament, None).challenger, x[out], ucs_mpa[out]))
         for entry in tournament.candidates:
@@ -74,7 +70,7 @@ def left_out(folder, names, folds):
 
 def screening(folder, folds):
     """Compare searches that screen candidates on part of a large file with ones that do not."""
-    x, ucs_mpa, fold = site(folder, "concrete-recycled")
+    x, ucs_mpa, fold = site(folder, "all")
     rows = []
     for name, many_rows in (("Screened", tuner.MANY_ROWS), ("In full", len(x))):
         errors, start = {recipe: [] for recipe in PAPERS}, time.process_time()
@@ -91,7 +87,7 @@ def screening(folder, folds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--files", default=",".join(FILES))
+    parser.add_argument("--sites", default=",".join(SITES))
     parser.add_argument("--folds", default="0,1,2,3,4")
     parser.add_argument("--screening", action="store_true")
     options = parser.parse_args()
@@ -99,7 +95,7 @@ def main():
     if options.screening:
         screening(folder, folds)
     else:
-        left_out(folder, options.files.split(","), folds)
+        left_out(folder, options.sites.split(","), folds)
 
 
 if __name__ == "__main__":

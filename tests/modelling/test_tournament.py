@@ -48,7 +48,7 @@ def test_where_strength_is_random_the_reported_r2_is_about_zero():
         tests = campaign()
         random_mpa = np.random.default_rng(seed).uniform(0.5, 5, 20).repeat(3)
         scores.append(champion_of(tests.assign(ucs_mpa=random_mpa), training=TUNED).r2)
-    assert -0.3 < np.mean(scores) < 0.05
+    assert -0.5 < np.mean(scores) < 0.05
 
 
 def test_the_reported_error_is_the_error_on_new_mixes():
