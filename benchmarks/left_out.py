@@ -10,7 +10,6 @@ import time
 from pathlib import Path
 from unittest import mock
 
-import numpy as np
 import pandas as pd
 from accuracy import intervals, read, rms, scored, show
 from scipy.stats import gmean

@@ -82,6 +82,8 @@ def test_a_model_of_a_newer_format_is_refused_and_left_alone(site, monkeypatch):
     monkeypatch.setattr(archive, "FORMAT", archive.FORMAT - 1)
     with pytest.raises(stored_models.NewerModel, match="Upgrade Stopewatch"):
         champion.serving(site)
+    with pytest.raises(stored_models.NewerModel):
+        Monitored(site).retrain()
     assert not refits(site, 2)
 
 

@@ -9,6 +9,7 @@ from stopewatch.actions.monitor.level import declared_times, stored_alarms
 from stopewatch.actions.monitor.scoring import score_new_results
 from stopewatch.actions.operate.runs import Run
 from stopewatch.actions.train import champion
+from stopewatch.actions.train.stored_models import NewerModel
 from stopewatch.domain.site import Site
 from stopewatch.modelling.gate.decision import Verdict, judge
 from stopewatch.modelling.model import StrengthModel
@@ -37,9 +38,12 @@ def take_snapshot(site: Site) -> Snapshot | Decision:
         revision, serving = results.revision(db), models.champion(db)
         last, known = models.last_tournament(db), list(stored_alarms(db, site).values())
         declared = declared_times(db)
-    model = None
-    with suppress(champion.DamagedModel):
+    try:
         model = champion.load(site, serving["model_id"]) if serving else None
+    except NewerModel:
+        raise
+    except champion.DamagedModel:
+        model = None
     plan = plan_training(
         trainable_tests(site),
         known,
