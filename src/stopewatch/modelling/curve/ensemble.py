@@ -171,7 +171,7 @@ class Curve:
     def _mean(self, each_mpa: Floats) -> Floats:
         # Far from the tests a law can run away. Above every result, the lower member limits it.
         most_mpa = np.maximum(self.fitted_on_mpa.max(), MOST_RATIO * each_mpa.min(axis=0))
-        return self.shares @ np.minimum(each_mpa, most_mpa)
+        return np.asarray(self.shares @ np.minimum(each_mpa, most_mpa))
 
     def _chunks(self, numbers: pd.DataFrame) -> list[Points]:
         points, rows = self.features.points(numbers), np.arange(len(numbers))

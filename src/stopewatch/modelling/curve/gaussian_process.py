@@ -64,7 +64,7 @@ def expected_scatter(power: float, *, shared: bool = True) -> Floats:
     """Return SCATTER_MEAN for that power of strength. A sample's tests may have none `shared`."""
     sample = 0 if shared else NEGLIGIBLE
     # Weak fill scatters more in proportion and less in MPa: a square root about evens it out.
-    return np.add(SCATTER_MEAN, [sample, sample, 0, power / 2 - 0.15, power / 2 - 0.25])
+    return np.asarray(np.add(SCATTER_MEAN, [sample, sample, 0, power / 2 - 0.15, power / 2 - 0.25]))
 
 
 def most_probable(kernel: Kernel, seen: Observed, scatter_mean: Floats, steps: int) -> Floats:
