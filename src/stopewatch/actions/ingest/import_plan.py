@@ -204,7 +204,8 @@ def _judge(rows: pd.DataFrame, record: StoredRecord, settings: Settings, today: 
         rows = filled(rows, partners[completes], list(ANALYSED))
         found = expectations.validate_analyses(rows[checked], settings)
     else:
-        rows = joined_to_samples(rows, stored, settings)
+        of_these = stored[stored["sample_key"].isin(rows["sample_key"][checked])]
+        rows = joined_to_samples(rows, of_these, settings)
         rows = filled(rows, partners[checked], shared_columns(partners, settings))
         # Which of a break's planned specimens a result is, only the result itself can say.
         alike = partners[checked & (partners["state"].isin(BROKEN) == rows["state"].isin(BROKEN))]

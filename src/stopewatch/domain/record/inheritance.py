@@ -62,9 +62,14 @@ def contradictions(
     A sample that has nothing accepted is as most of its accepted `rows` say.
     """
     rows = rows[rows["sample_ref"].notna()]
-    accepted = stored[stored["status"] == Status.ACCEPTED]
+    accepted = stored[
+        (stored["status"] == Status.ACCEPTED) & stored["sample_key"].isin(rows["sample_key"])
+    ]
+    names = fixed_columns(rows.columns[rows.notna().any()], settings)
+    both = pd.concat([frame.reindex(columns=["sample_key", *names]) for frame in (accepted, rows)])
     found: dict[int, Changes] = {}
-    for name in fixed_columns(rows.columns[rows.notna().any()], settings):
+    varies = both.groupby("sample_key").nunique().gt(1).any()
+    for name in varies.index[varies] if names else ():
         # A lab may give each age a target of its own.
         by = ["sample_key", "planned_age_days"] if name == "target_mpa" else ["sample_key"]
         votes = rows[rows["status"] == Status.ACCEPTED].groupby([*by, name], sort=False).size()

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 
+@lru_cache(maxsize=2**15)
 def plain_id(label: str) -> str:
     """Undo what typing or saving again does to a name: `North 2.` is `north2`, `007` is `7.0`."""
     text = unicodedata.normalize("NFKC", label).casefold().strip()

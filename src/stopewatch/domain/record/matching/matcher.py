@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from stopewatch.domain.record.cells import plain_ids
+from stopewatch.domain.record.names import plain_id
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -180,8 +180,11 @@ def cell_codes(old: pd.Series, new: pd.Series) -> Rows:
         return codes
     if all(side.dtype.kind in "fiu" for side in present):
         cells = np.concatenate(_without_rounding([side.to_numpy(float) for side in present]))
+    elif all(side.dtype.kind == "M" for side in present):
+        cells = pd.concat(present)
     else:
-        cells = pd.concat([s if s.dtype.kind == "M" else plain_ids(s) for s in present])
+        spelled, spellings = pd.factorize(pd.concat([side.astype("str") for side in present]))
+        cells = pd.factorize(np.array([plain_id(text) for text in spellings.tolist()]))[0][spelled]
     codes[np.concatenate([old.notna(), new.notna()])] = pd.factorize(cells)[0]
     return codes
 

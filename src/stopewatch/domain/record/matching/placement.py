@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from stopewatch.domain.record.ages import complete_times, is_dated
@@ -241,25 +242,31 @@ def _planned_ages(rows: pd.DataFrame, stored: pd.DataFrame, settings: Settings) 
     usual = (*settings.site.break_ages_days, settings.site.target_age_days)
     plans: dict[str, Plan] = defaultdict(lambda: Plan(usual))
     stored = stored[stored["sample_key"].isin(rows["sample_key"])]
-    for (key, report), status in zip(_reports(stored), stored["status"].tolist(), strict=True):
-        plans[key].note(report, is_live=status in LIVE)
-    reports, by_sample = list(_reports(rows)), defaultdict(set)
-    for key, report in reports:
+    on_record = _reports(stored).assign(is_live=stored["status"].isin(LIVE)).drop_duplicates()
+    for key, *report, is_live in _tuples(on_record):
+        plans[key].note(Report(*report), is_live=is_live)
+    reports, by_sample = _reports(rows), defaultdict(set)
+    distinct = [(key, Report(*report)) for key, *report in _tuples(reports.drop_duplicates())]
+    for key, report in distinct:
         by_sample[key].add(report)
     breaks = {key: plans[key].place(own) for key, own in by_sample.items()}
-    return pd.Series([breaks[key][report] for key, report in reports], rows.index, float)
+    planned = np.array([breaks[key][report] for key, report in distinct], dtype=float)
+    alike = reports.groupby(list(reports), dropna=False, sort=False).ngroup()
+    return pd.Series(planned[alike], rows.index)
 
 
-def _reports(rows: pd.DataFrame) -> Iterator[tuple[str, Report]]:
-    facts = rows[["sample_key", "planned_age_days", "age_days"]].assign(
-        dated=is_dated(rows),
-        broken=rows["state"].isin(BROKEN),
+def _reports(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return each row's sample, and then the cells of its `Report`."""
+    return rows[["sample_key", "planned_age_days", "age_days"]].assign(
+        is_dated=is_dated(rows), is_broken=rows["state"].isin(BROKEN)
     )
-    return ((key, Report(*report)) for key, *report in _tuples(facts))
 
 
 def _tuples(frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
     """Yield each row's cells, with None for a blank, so that equal rows are equal keys."""
-    cells = frame.to_numpy(dtype=object, copy=True)
-    cells[pd.isna(cells)] = None
-    return map(tuple, cells.tolist())
+    columns = []
+    for _, cells in frame.items():
+        # Making an object of each cell is slow, and most are repeats. A blank's code is -1.
+        codes, distinct = pd.factorize(cells)
+        columns.append(np.array([*distinct, None], dtype=object)[codes].tolist())
+    return zip(*columns, strict=True)

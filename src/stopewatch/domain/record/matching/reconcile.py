@@ -183,6 +183,8 @@ def _classified(job: Pairing, uncertain: Mask) -> pd.DataFrame:
         differs = comparable & job.differ(partner, np.arange(len(rows)), [name])
         if name in ("age_days", "test_date"):
             differs &= new_age
+        if not differs.any():
+            continue
         is_old_news = job.said_by(~job.no_stored, name)
         changed |= differs & ~is_old_news
         if (corrected := differs & is_old_news & ~job.said_by(job.live, name)).any():
