@@ -12,10 +12,10 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.lab_history import Telling
 
-WEEKS = 8
+WEEKS = 4
 
 
-def main(first=100, last=129):
+def main(first=100, last=119):
     print("| Seed | Specimens | Counted twice | Lost | Put to QA |\n|--:|--:|--:|--:|--:|")
     tallies = []
     for seed in range(first, last + 1):

@@ -150,7 +150,9 @@ def plan_again(db: Db, value_ids: Sequence[int], *, who: str, reason: str) -> li
             {cells}, planned.specimen_id, 0 AS lineage_id, 'pending' AS state, 'accepted' AS status,
             gone.planned_age_days AS age_days, 'test_date' AS worked_out, ? AS stored_at,
             gone.cast_date + round(gone.planned_age_days)::INTEGER AS test_date
-        FROM gone JOIN planned USING (value_id) LEFT JOIN samples s USING (sample_key)
+        FROM gone LEFT JOIN planned USING (value_id) LEFT JOIN samples s USING (sample_key)
+        -- Only a planned break can have been lost.
+        WHERE planned.value_id IS NOT NULL OR gone.state IN ('lost', 'cancelled')
         RETURNING value_id
     """
     new_ids = [value_id for (value_id,) in db.execute(sql, [value_ids, utc_now()]).fetchall()]

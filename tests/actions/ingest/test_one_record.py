@@ -299,3 +299,9 @@ def test_an_age_that_its_dates_cannot_bear_is_held_until_it_is_corrected(lab):
     assert tally(lab.break_set([1.2], **S1, age_days=280, test_date="2024-01-29")) == (0, 1, 0)
     review.correct(lab.site, lab.waiting()[0], {"age_days": "28"}, **QA)
     assert lab.breaks() == {7: "due", 28: "made"}
+
+
+def test_a_break_wrongly_written_as_lost_is_due_once_that_is_rejected(lab):
+    lab.take(WIDE + "S1,2024-01-01,5,74,lost,,\n")
+    review.reject(lab.site, [1], **QA)
+    assert lab.breaks() == {28: "due"}

@@ -15,7 +15,10 @@ class Validation(Section):
         "(the median if one extreme is over 15% from it, void if both are).",
     )
     age_tolerance_days: float = Field(
-        1, ge=0, description="An age further than this from its two dates is held."
+        1,
+        ge=0,
+        description="An age is held if its two dates lie outside its break, "
+        "and further from it than this.",
     )
     solids_tolerance_pct: float = Field(
         2, ge=0, description="Solids further than this many points from the masses' are held."

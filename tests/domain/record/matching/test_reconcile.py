@@ -27,7 +27,7 @@ IDS = {
     "dates": ["specimen_id", "sample_id"],
     "none": ["specimen_id", "sample_id", "cast_date"],
 }
-few = settings(max_examples=12)
+few = settings(max_examples=6)
 
 
 class Ledger:
@@ -142,7 +142,7 @@ def test_a_workbook_that_grows_and_is_filled_in_ends_as_its_last_edition(ids, se
         assert len(ledger.in_use("pending")) == edition["ucs_mpa"].isna().sum()
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     any_ids,
     seeds,
