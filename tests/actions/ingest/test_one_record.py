@@ -305,3 +305,9 @@ def test_a_break_wrongly_written_as_lost_is_due_once_that_is_rejected(lab):
     lab.take(WIDE + "S1,2024-01-01,5,74,lost,,\n")
     review.reject(lab.site, [1], **QA)
     assert lab.breaks() == {28: "due"}
+
+
+def test_a_figure_typed_over_a_rejected_one_goes_back_to_qa(lab):
+    lab.take(BOOK)
+    review.reject(lab.site, [5], **QA)
+    assert tally(lab.take(BOOK.replace("0.7\n", "0.75\n"))) == (0, 1, 4)

@@ -14,7 +14,7 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.record.cells import changes_between
 from stopewatch.domain.record.states import Query, State, Status
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Db, audit, results, review, search
+from stopewatch.warehouse import Db, audit, record_tables, results, review, search
 from stopewatch.warehouse.storage.rows import Row
 
 
@@ -93,6 +93,9 @@ def release(
         with_them += correcting.settle(db, _ids(taken_up), site.settings, **why)
         _audit(db, action, [*_ids(rows), *with_them], why)
         correcting.conclude(db, _ids([*rows, *outdated]), **why)
+        if keep_both:
+            # These are no longer versions of the rows, so their samples were not among the above.
+            record_tables.refresh(db, review.samples_of(db, _ids(others)))
 
 
 def reject(site: Site, value_ids: Sequence[int], *, who: str, reason: str) -> None:

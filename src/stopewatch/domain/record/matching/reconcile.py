@@ -154,7 +154,9 @@ def _pair_restated(job: Pairing, edition: Edition, arrival: Arrival) -> None:
         is_whole |= (job.old_named & overflows[job.old_break]) | (job.status == Status.HELD)
     results = job.new_broken & ~job.is_further
     place = ["specimen_id", "source_sheet", "source_row", "source_column"]
-    job.pair_in_break(place, lacking & edition.repeated, results)
+    # A figure typed over one that QA rejected goes back to QA, unless its break is due again.
+    rejected = job.current & job.old_broken & (job.count_old(job.open) == 0)[job.old_break]
+    job.pair_in_break(place, (lacking | rejected) & edition.repeated, results)
 
     # Places that are still open are filled first.
     surplus = job.count_new(results & job.free_incoming) - job.count_old(job.open & job.free_stored)
