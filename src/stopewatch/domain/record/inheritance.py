@@ -62,6 +62,8 @@ def contradictions(
     A sample that has nothing accepted is as most of its accepted `rows` say.
     """
     rows = rows[rows["sample_ref"].notna()]
+    if rows.empty:
+        return {}
     accepted = stored[
         (stored["status"] == Status.ACCEPTED) & stored["sample_key"].isin(rows["sample_key"])
     ]
