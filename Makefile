@@ -39,7 +39,7 @@ bench: install
 	$(BIN)/pip install --quiet --no-deps mealpy==3.0.3 opfunu tqdm
 	set -e; for name in accuracy left_out forecast reading slips speed study_findings tuning_speed verdicts; do \
 		$(BIN)/python benchmarks/$$name.py "$(DATA)"; done
-	set -e; for name in alarms design disk gate intake_speed kills reading_limits service waiting web_speed; do \
+	set -e; for name in alarms design disk gate intake_speed kills record reading_limits service waiting web_speed; do \
 		$(BIN)/python benchmarks/$$name.py; done
 
 reference: install
