@@ -243,10 +243,10 @@ def _planned_ages(rows: pd.DataFrame, stored: pd.DataFrame, settings: Settings) 
     plans: dict[str, Plan] = defaultdict(lambda: Plan(usual))
     stored = stored[stored["sample_key"].isin(rows["sample_key"])]
     on_record = _reports(stored).assign(is_live=stored["status"].isin(LIVE)).drop_duplicates()
-    for key, *report, is_live in _tuples(on_record):
-        plans[key].note(Report(*report), is_live=is_live)
+    for key, *cells, is_live in _tuples(on_record):
+        plans[key].note(Report(*cells), is_live=is_live)
     reports, by_sample = _reports(rows), defaultdict(set)
-    distinct = [(key, Report(*report)) for key, *report in _tuples(reports.drop_duplicates())]
+    distinct = [(key, Report(*cells)) for key, *cells in _tuples(reports.drop_duplicates())]
     for key, report in distinct:
         by_sample[key].add(report)
     breaks = {key: plans[key].place(own) for key, own in by_sample.items()}
