@@ -49,7 +49,7 @@ def level_view(site: Site, since: date | None = None, until: date | None = None)
     with warehouse.reading(site.database) as db:
         known = stored_alarms(db, site)
     if (note := level_note(site, record, known.values())) is None:
-        return LevelView("A level takes results cast on ten dates or more.", None, declared)
+        return LevelView("A level takes the plant's results from ten cast dates.", None, declared)
     last = until.toordinal() if until else None
     first = since.toordinal() if since else (last or record.tests["plant_time"].max()) - _SHOWN_DAYS
     picture = level_picture(record, known, Span(first, last))
