@@ -189,7 +189,9 @@ def fit_strength_curve(
         level = Levelled.of(tests, numbers, changes)
         levelled_mpa = ucs_mpa / level.fitted
         curve, held_out = fit_curve(reader, table, levelled_mpa, sample, fold_of, is_dated)
-        level = level.about(tests, held_out.mean_mpa)
+        # One wild test would pass for scatter, and lift every mean with it.
+        tamed_mpa = np.where(curve.discounted, curve.fitted_on_mpa * level.fitted, ucs_mpa)
+        level = level.about(tests.assign(ucs_mpa=tamed_mpa), held_out.mean_mpa)
     held_out = widened(curve, held_out, level.behaviour.removed_variance)
     entry = Candidate(CURVE, held_out.mean_mpa * level.held_out, ucs_mpa, {CURVE: 1.0})
     budget = training.population, training.iterations, training.seed

@@ -5,6 +5,7 @@ from support.curve import CURVE, INPUTS, campaign, campaign_model, champion_of, 
 
 from stopewatch.modelling.gate.odd_tests import discounted
 from stopewatch.modelling.tournament import hold_tournament
+from stopewatch.simulation.plant import simulate
 
 
 def with_wild(row, factor):
@@ -50,3 +51,13 @@ def test_a_surprise_at_the_strongest_mix_is_believed_unless_it_is_gross():
     strongest = campaign()["ucs_mpa"].idxmax()
     believed, gross = (champion_of(with_wild(strongest, factor)) for factor in (2, 20))
     assert not discounted(believed) and len(discounted(gross)) == 1
+
+
+@pytest.mark.parametrize("factor", [4, 400])
+def test_a_wild_test_does_not_lift_a_dated_plants_predictions_either(factor):
+    plant = simulate(8, days=60, samples_per_day=2, steady=True)
+    tests, mixes = plant.tests(), plant.tests()[list(plant.inputs)]
+    is_last = tests.index == tests["cast_date"].idxmax()
+    spoilt = tests.assign(ucs_mpa=tests["ucs_mpa"].mask(is_last, factor * tests["ucs_mpa"]))
+    before, after = (champion_of(t, plant.inputs).mean_mpa(mixes) for t in (tests, spoilt))
+    assert np.quantile(np.abs(after / before - 1), 0.9) < 0.05
