@@ -16,8 +16,10 @@ from support.released import PASSWORD, contents
 
 from stopewatch import warehouse
 from stopewatch.actions.ingest import review
-from stopewatch.actions.monitor import alarms
+from stopewatch.actions.monitor import alarms, changes
 from stopewatch.actions.operate import accounts, backup, report_files
+from stopewatch.actions.verdicts import statements, stope_record
+from stopewatch.actions.verdicts.samples import judged
 from stopewatch.simulation.plant import Loss, simulate
 from stopewatch.warehouse import runs, schema
 
@@ -26,7 +28,7 @@ BY_QA = {"who": "QA", "reason": "Simulated review"}
 
 def main(folder):
     plant = simulate(
-        8, steady=True, days=75, samples_per_day=1, specimens=2, losses=[Loss(0.35, 55)], slips=3
+        8, steady=True, days=90, samples_per_day=1, specimens=2, losses=[Loss(0.5, 55)], slips=3
     )
     made = Monitored.made_from(folder, plant.csv(44))
     # One stored model of each kind. Each waits for approval, so each is gated as a first.
@@ -47,6 +49,13 @@ def main(folder):
     with warehouse.reading(site.database) as db:
         [report] = runs.reports(db, "validation", limit=1)
     report_files.sign_off(site, report["report_id"], **BY_QA)
+    changes.declare(site, plant.date_of(20).date(), **BY_QA)
+    name, fill = next(
+        (name, fill) for name, fill in judged(site).stopes.items() if fill.verdict == "failed"
+    )
+    statements.accept(site, [each.key for each in fill.counted if each.has_failed], **BY_QA)
+    signed = stope_record.publish(site, stope_record.stope_record(site, name))
+    report_files.sign_off(site, signed.report_id, **BY_QA)
 
     out = Path(__file__).with_name(f"simulated-format-{max(schema.migrations())}.zip")
     backup.back_up(site, out)

@@ -31,8 +31,9 @@ def test_the_current_format_has_a_site():
 def test_a_released_site_opens_whole_and_moves_as_far_as_qa_is_told(path, tmp_path):
     site = backup.restore(path, tmp_path)
     expected, found = json.loads(path.with_suffix(".json").read_text()), contents(site)
-    assert found["facts"] == expected["facts"]
-    assert contents(site)["facts"] == expected["facts"]
+    # Looked at again once the models are refitted. An older format has fewer kinds of fact.
+    for facts in (found["facts"], contents(site)["facts"]):
+        assert {name: facts[name] for name in expected["facts"]} == expected["facts"]
     for name, predictions in expected["predictions"].items():
         then, now = (np.reshape(p, (-1, 4)) for p in (predictions, found["predictions"][name]))
         # QA is told of a dozen tests, so other mixes may move somewhat further.
