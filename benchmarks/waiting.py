@@ -11,10 +11,12 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import date, timedelta
 from pathlib import Path
 
 import httpx
+import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -90,8 +92,10 @@ def post_and_wait(api, rows):
 
 
 def until_idle(served):
-    while sum(process.cpu_percent(0.1) for process in served.family()) > 30:
-        pass
+    while True:
+        with suppress(psutil.NoSuchProcess):
+            if sum(process.cpu_percent(0.1) for process in served.family()) < 30:
+                return
 
 
 def under_serve(site):
