@@ -150,12 +150,18 @@ class Curve:
 
     def blank_variance(self, name: str) -> float:
         """Return the variance, on `scale`, that comes of not knowing that input."""
-        known = some_rows(self.table[self.table[name].notna()], 200)
-        given, blank = (
-            self.scale.forward(self.mean_mpa(self.inputs.numbers(table)))
-            for table in (known, known.assign(**{name: np.nan}))
-        )
-        return float(np.mean((given - blank) ** 2))
+        if name not in self._blank_variances:
+            known = some_rows(self.table[self.table[name].notna()], 200)
+            given, blank = (
+                self.scale.forward(self.mean_mpa(self.inputs.numbers(table)))
+                for table in (known, known.assign(**{name: np.nan}))
+            )
+            self._blank_variances[name] = float(np.mean((given - blank) ** 2))
+        return self._blank_variances[name]
+
+    @cached_property
+    def _blank_variances(self) -> dict[str, float]:
+        return {}
 
     def covariance(self, a: pd.DataFrame, b: pd.DataFrame) -> Floats:
         """Return the covariance, on `scale`, of the true curve at two sets of rows."""
