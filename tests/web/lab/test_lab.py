@@ -110,7 +110,7 @@ def test_people_entering_at_once_each_get_their_own_entry(new_site):
     ("name", "typed", "says"),
     [
         ("ucs_mpa-1", "850", "cannot be over 200 MPa"),
-        ("ucs_mpa-1", "1,250", "1.25 or 1250"),
+        ("ucs_mpa-1", "1,250", "1.250 or 1250"),
         ("ucs_mpa-1", "nan", "Type a number"),
         ("ucs_mpa-1", "", "at least one result"),
         ("solids_pct", "0.74", "cannot be under 20 %"),
@@ -174,7 +174,7 @@ def test_a_ratio_a_peak_load_and_a_soft_specimen_are_understood(new_site):
     fields = {"binder_tailings_ratio": "1:4", "solids_pct": "72", "age_days": "7", "who": "Lee"}
     fields |= {"peak_load_kn-1": "2", "ucs_mpa-2": "1.1", "too_soft-3": "on"}
     assert "needs the specimen&#39;s size" in lab.send_form(NEW, **fields).text
-    assert "Too soft to test" in text_of(lab.send_form(NEW, diameter_mm="50", **fields))
+    assert "1 too soft to test" in text_of(lab.send_form(NEW, diameter_mm="50", **fields))
     assert stored(lab) == pytest.approx([2000 / (math.pi * 25**2), 1.1], rel=1e-4)
     assert stored(lab, "binder_tailings_ratio") == [0.25, 0.25]
     assert len(results.load_values(lab.site, ("too_soft",))) == 1

@@ -69,7 +69,7 @@ def outcome(site: Site, file_id: int) -> Outcome | None:
             return Outcome(file)
         source = blobs.get(db, file["sha256"]) if unread else results.by_id(db, value_ids)
         findings = review.findings_in_file(db, file_id) if value_ids else []
-        scored, serving = search.predictions(db, value_ids), models.champion(db)
+        serving = models.champion(db)
         analyses = results.accepted(db, "analysis") if search.any_analysis(db) else None
 
     values = _as_typed(site, source) if unread else as_declared(source, site.settings)
@@ -77,17 +77,15 @@ def outcome(site: Site, file_id: int) -> Outcome | None:
     tests = combine_specimens(counted, site.settings.inputs, site.settings.validation.combine)
     rows, specimens = records(tests), records(values)
     in_use = [s for s in specimens if s["status"] in _COUNTED and s["state"] == "measured"]
-    unscored = [position for position, row in enumerate(rows) if row["value_id"] not in scored]
     for row in rows:
-        said = scored.get(row["value_id"], {})
-        row.update({name: said.get(name) for name in EXPECTED})
+        row.update(dict.fromkeys(EXPECTED))
         test = (row["sample_key"], row["age_days"])
         row["specimens"] = [s for s in in_use if (s["sample_key"], s["age_days"]) == test]
-    if serving and unscored:
-        mixes = tests.iloc[unscored]
-        mixes = blended(mixes, pd.DataFrame() if analyses is None else analyses)
-        for position, expected in zip(unscored, _expected(site, serving, mixes), strict=False):
-            rows[position].update(expected)
+    # Not the prediction stored on arrival: that follows the plant's level, even down.
+    if serving and rows:
+        mixes = blended(tests, pd.DataFrame() if analyses is None else analyses)
+        for row, expected in zip(rows, _expected(site, serving, mixes), strict=False):
+            row.update(expected)
     return Outcome(file, specimens, rows, findings)
 
 
