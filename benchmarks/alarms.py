@@ -22,11 +22,11 @@ import pandas as pd
 from support.streams import SETTINGS, TrueModel, timed_values, true_noise
 
 from stopewatch.monitoring.alarms import at_its_level
-from stopewatch.monitoring.assessment import assess
-from stopewatch.monitoring.drift import Reference
 from stopewatch.monitoring.effects import compare
 from stopewatch.monitoring.replay import Replay
 from stopewatch.monitoring.review import follow
+from stopewatch.monitoring.watching.assessment import assess
+from stopewatch.monitoring.watching.drift import Reference
 from stopewatch.simulation.plant import Loss, Shift, Simulated, simulate
 
 FIRST_TRAINING_DAY = 120

@@ -26,6 +26,7 @@ from stopewatch import warehouse
 from stopewatch.actions import advice
 from stopewatch.actions.verdicts import samples
 from stopewatch.domain.months import Month
+from stopewatch.reports.verdicts import rows
 from stopewatch.simulation.plant import Loss, simulate
 
 DAYS = {"3,000": 420, "30,000": 4150}
@@ -47,7 +48,7 @@ def count(data, folder):
         (folder / f"count-{number}").mkdir()
         site = Monitored.made_from(folder / f"count-{number}", content).site
         table = pd.read_csv(io.BytesIO(content)).reset_index(names="row")
-        ours = samples.verdict_frame(site)
+        ours = rows.table(samples.judged(site).samples)
         print(f"{name}: {len(ours):,} samples, {ours['specimens_below'].sum()} specimens below")
         print("  Stopewatch ", ours["verdict"].value_counts().to_dict())
         print("  Plain count", plain_count(table, by, site.today()).value_counts().to_dict())

@@ -38,7 +38,7 @@ from stopewatch.actions.ingest import intake, results, review
 from stopewatch.domain.settings.training import Training
 from stopewatch.domain.site import Site
 from stopewatch.simulation.plant import Loss, simulate
-from stopewatch.warehouse import record, search
+from stopewatch.warehouse.lab import record, search
 
 DAYS = {"3,000": 270, "30,000": 2520}
 REPEATS = 15

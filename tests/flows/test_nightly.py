@@ -183,7 +183,7 @@ def test_the_night_is_a_prefect_flow_of_tasks(cli, tmp_path):
 @pytest.mark.parametrize(
     "drawing",
     [
-        "stopewatch.monitoring.evidently_page.evidently_report",
+        "stopewatch.monitoring.watching.evidently_page.evidently_report",
         "stopewatch.reports.drift.drift_page",
         "stopewatch.reports.model.model_page",
         "stopewatch.reports.validation.page",

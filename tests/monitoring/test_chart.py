@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from support.streams import SETTINGS, by, stream, timed_values
 
 from stopewatch.monitoring.alarms import at_its_level, for_training
-from stopewatch.monitoring.assessment import samples_of
 from stopewatch.monitoring.review import follow, raise_alarm
 from stopewatch.monitoring.timeline import date_at
+from stopewatch.monitoring.watching.assessment import samples_of
 from stopewatch.monitoring.wording import describe
 from stopewatch.simulation.plant import Loss, Shift
 

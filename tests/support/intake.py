@@ -6,7 +6,7 @@ from support import steps
 from stopewatch import warehouse
 from stopewatch.actions.ingest import intake, results, review
 from stopewatch.domain.site import Site
-from stopewatch.warehouse.results import counts, revision
+from stopewatch.warehouse.lab.results import counts, revision
 
 QA = {"who": "Ana", "reason": "Checked the bench sheet"}
 MIX = ("binder_pct", "solids_pct", "age_days", "ucs_mpa")

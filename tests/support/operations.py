@@ -12,7 +12,8 @@ from stopewatch.actions.setup.new_site import init_from
 from stopewatch.domain.site import Site
 from stopewatch.simulation.plant import simulate
 from stopewatch.system.files import write_whole
-from stopewatch.warehouse import results, runs
+from stopewatch.warehouse import runs
+from stopewatch.warehouse.lab import results
 
 PLANT = simulate(11, steady=True, days=90, samples_per_day=1)
 # The last minute of a leap day, so that no test is interrupted by the night.

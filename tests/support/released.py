@@ -6,7 +6,7 @@ from stopewatch.actions.train import champion
 from stopewatch.actions.verdicts.samples import judged
 from stopewatch.actions.verdicts.signed import signed_records
 from stopewatch.warehouse import alarms, audit, changes, models
-from stopewatch.warehouse.results import counts
+from stopewatch.warehouse.lab.results import counts
 
 PASSWORD = "a simulated password"
 

@@ -9,7 +9,7 @@ import xlwt
 from odf import opendocument, table, text
 
 from stopewatch import sheets
-from stopewatch.cli.questions import listing, refusal_text
+from stopewatch.cli.lab.questions import listing, refusal_text
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.questions import OpenQuestions
 from stopewatch.domain.settings import Settings

@@ -6,7 +6,8 @@ from support.intake import MIX, QA, Lab, tally
 
 from stopewatch import warehouse
 from stopewatch.actions.ingest import review
-from stopewatch.warehouse import record, schema
+from stopewatch.warehouse import schema
+from stopewatch.warehouse.lab import record
 
 # value_id, lineage_id, sample, state, status, test date, age, strength
 ROWS = [

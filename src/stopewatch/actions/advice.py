@@ -18,7 +18,8 @@ from stopewatch.domain.record.states import LIVE, State
 from stopewatch.domain.site import Site
 from stopewatch.system.files import write_whole
 from stopewatch.system.locks import locked
-from stopewatch.warehouse import Db, Row, alarms, files, models, runs, verdicts
+from stopewatch.warehouse import Db, Row, alarms, models, runs, verdicts
+from stopewatch.warehouse.lab import files
 
 if TYPE_CHECKING:
     from stopewatch.advice.forecast.tables import Forecast

@@ -27,7 +27,8 @@ from stopewatch.domain.settings.design import Design, Limit
 from stopewatch.domain.site import Site
 from stopewatch.reports.advice.wording import dose_sentence
 from stopewatch.system.clock import utc_now
-from stopewatch.warehouse import advice, results
+from stopewatch.warehouse import advice
+from stopewatch.warehouse.lab import results
 
 # Enough to show how much the plant's materials usually vary.
 LATEST_SAMPLES = 200

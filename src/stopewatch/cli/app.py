@@ -93,7 +93,7 @@ def _explain(error: Exception) -> str:
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
         return f"{where}{error.strerror or error}. Check the path, its permissions and free space."
-    from stopewatch.cli.questions import refusal_text
+    from stopewatch.cli.lab.questions import refusal_text
     from stopewatch.domain.questions import OpenQuestions
 
     return refusal_text(error) if isinstance(error, OpenQuestions) else str(error)

@@ -9,8 +9,8 @@ import click
 
 from stopewatch.cli.app import Reply, command, on_record, open_site
 from stopewatch.cli.flows import run_flow
-from stopewatch.cli.models import describe_model, retrain_reply
-from stopewatch.cli.monitoring import monitor_reply
+from stopewatch.cli.qa.models import describe_model, retrain_reply
+from stopewatch.cli.qa.monitoring import monitor_reply
 
 if TYPE_CHECKING:
     from stopewatch.actions.monitor.monitoring_status import MonitoringStatus

@@ -7,10 +7,10 @@ import pandas as pd
 
 from stopewatch.domain.settings import Settings
 from stopewatch.monitoring.alarms import Alarm
-from stopewatch.monitoring.drift import watched_columns
 from stopewatch.monitoring.scores import earliest_breaks
-from stopewatch.monitoring.shift import FEWEST_REFERENCE, shift_p_value
 from stopewatch.monitoring.timeline import Span, date_at
+from stopewatch.monitoring.watching.drift import watched_columns
+from stopewatch.monitoring.watching.shift import FEWEST_REFERENCE, shift_p_value
 
 _RECORDED = ("binder_lot", "material_source", "operator")
 _SUSPECT_SIGNIFICANCE = 0.05

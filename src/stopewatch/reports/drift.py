@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from stopewatch.domain.site import Site
-from stopewatch.monitoring.assessment import Assessment
-from stopewatch.monitoring.drift import ColumnDrift
+from stopewatch.monitoring.watching.assessment import Assessment
+from stopewatch.monitoring.watching.drift import ColumnDrift
 from stopewatch.reports.control_chart import control_chart
 from stopewatch.reports.page import MISSING, number, render
 

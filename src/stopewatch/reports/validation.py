@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stopewatch.domain.site import Site
+from stopewatch.domain.words import counted
 from stopewatch.reports.page import render
 
 OPEN_ROWS = 15
@@ -28,7 +29,7 @@ def needs_qa(counts: Mapping[str, int]) -> bool:
 
 def summary(counts: Mapping[str, int]) -> str:
     def many(key: str, one: str, several: str) -> str:
-        return f"{counts[key]:,} {one if counts[key] == 1 else several}" if counts[key] else ""
+        return counted(counts[key], one, several) if counts.get(key) else ""
 
     changes = many("corrections", "correction", "corrections")
     due_held = many("pending_held", "held", "held")
@@ -38,6 +39,7 @@ def summary(counts: Mapping[str, int]) -> str:
         many("duplicates", "duplicate", "duplicates"),
         many("pending", "break pending", "breaks pending") + (due_held and f" ({due_held})"),
         many("too_soft", "too soft to test", "too soft to test"),
+        many("not_made", "break lost or cancelled", "breaks lost or cancelled"),
         many("vanished", "vanished", "vanished"),
         many("warnings", "with a warning", "with warnings"),
     ]

@@ -10,8 +10,8 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.questions import Question
 from stopewatch.domain.record.ages import complete_times
 from stopewatch.domain.settings import Settings
+from stopewatch.domain.words import listed
 from stopewatch.sheets.cells.contents import text_of
-from stopewatch.sheets.cells.words import listed
 from stopewatch.sheets.columns.abbreviations import confirm_abbreviations
 from stopewatch.sheets.columns.ages import age_in_titles, has_own_age, with_ages
 from stopewatch.sheets.columns.quantities import settle

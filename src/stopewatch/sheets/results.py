@@ -10,8 +10,9 @@ from stopewatch.domain.questions import Choice, OpenQuestions, Question, asked_o
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.settings.reading import DateOrder, Layout
 from stopewatch.domain.vocabulary import FIELDS, RESERVED, Field
+from stopewatch.domain.words import listed
 from stopewatch.sheets.cells.contents import Look, label_of
-from stopewatch.sheets.cells.words import keys, listed, phrases, tokens
+from stopewatch.sheets.cells.words import keys, phrases, tokens
 from stopewatch.sheets.columns.abbreviations import confirm_abbreviations
 from stopewatch.sheets.columns.ages import has_own_age, with_ages
 from stopewatch.sheets.columns.values import read_values, with_times

@@ -1,6 +1,6 @@
 """All SQL and migrations; the only importer of DuckDB."""
 
+from stopewatch.domain.row import Row
 from stopewatch.warehouse.storage.connection import Db, reading, transaction
-from stopewatch.warehouse.storage.rows import Row
 
 __all__ = ["Db", "Row", "reading", "transaction"]

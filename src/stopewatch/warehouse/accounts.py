@@ -1,8 +1,9 @@
 """People's accounts and other systems' tokens."""
 
+from stopewatch.domain.row import Row
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage.connection import Db
-from stopewatch.warehouse.storage.rows import Row, fetch, insert
+from stopewatch.warehouse.storage.rows import fetch, insert
 
 
 def accounts(db: Db) -> list[Row]:

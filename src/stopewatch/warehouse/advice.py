@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from stopewatch.warehouse import results
+from stopewatch.warehouse.lab import results
 from stopewatch.warehouse.storage.connection import Db
 
 if TYPE_CHECKING:

@@ -1,9 +1,9 @@
 """Alarms, QA's answers, the reference period and the standing status."""
 
+from stopewatch.domain.row import Row
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage.connection import Db
 from stopewatch.warehouse.storage.rows import (
-    Row,
     fetch,
     fetch_one,
     insert,

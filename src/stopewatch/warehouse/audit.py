@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.row import Row
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage.connection import Db
-from stopewatch.warehouse.storage.rows import Row, fetch, insert, next_id
+from stopewatch.warehouse.storage.rows import fetch, insert, next_id
 
 
 def record(

@@ -2,9 +2,10 @@
 
 from datetime import date
 
+from stopewatch.domain.row import Row
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage.connection import Db
-from stopewatch.warehouse.storage.rows import Row, fetch, insert, next_id, to_json
+from stopewatch.warehouse.storage.rows import fetch, insert, next_id, to_json
 
 
 def in_force(db: Db) -> list[Row]:

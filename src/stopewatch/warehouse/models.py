@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from stopewatch.domain.row import Row
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage import blobs
 from stopewatch.warehouse.storage.connection import Db
-from stopewatch.warehouse.storage.rows import Row, fetch, fetch_one, insert, next_id, scalar
+from stopewatch.warehouse.storage.rows import fetch, fetch_one, insert, next_id, scalar
 
 _SIZES = "(SELECT data_hash, n_samples, n_tests FROM snapshots)"
 _MODELS = f"(FROM models JOIN {_SIZES} USING (data_hash))"

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
+from stopewatch.domain.row import Row
 from stopewatch.domain.settings.alerts import NoticeKind
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage.connection import Db
-from stopewatch.warehouse.storage.rows import Row, fetch, insert, next_id
+from stopewatch.warehouse.storage.rows import fetch, insert, next_id
 
 # A newly added address is not sent the site's whole past.
 NEWS_FOR = timedelta(days=2)

@@ -1,9 +1,10 @@
 """Runs, and the reports that they publish."""
 
+from stopewatch.domain.row import Row
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage import blobs
 from stopewatch.warehouse.storage.connection import Db
-from stopewatch.warehouse.storage.rows import Row, fetch, fetch_one, insert, next_id
+from stopewatch.warehouse.storage.rows import fetch, fetch_one, insert, next_id
 
 _REPORTS = """
     SELECT report.*, signed.who AS signed_by, signed.signed_at, signed.note, subject

@@ -7,7 +7,7 @@ import duckdb
 
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.system.clock import utc_now
-from stopewatch.warehouse import record_tables
+from stopewatch.warehouse.lab import record_tables
 from stopewatch.warehouse.storage import backup
 
 MIGRATIONS = Path(__file__).with_name("migrations")

@@ -6,11 +6,12 @@ from typing import Literal
 
 from stopewatch.domain.record.entities import Sample
 from stopewatch.domain.record.states import Origin
+from stopewatch.domain.row import Row
 from stopewatch.domain.verdicts.evidence import Evidence
 from stopewatch.domain.verdicts.samples import JudgedSample, Statement, Statements
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage.connection import Db
-from stopewatch.warehouse.storage.rows import Row, fetch, fetch_one, insert, next_id, scalar
+from stopewatch.warehouse.storage.rows import fetch, fetch_one, insert, next_id, scalar
 
 StatementKind = Literal["answer", "accept", "withdraw"]
 

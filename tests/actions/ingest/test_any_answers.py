@@ -11,7 +11,7 @@ from support.intake import BOOK, QA, Lab
 from stopewatch import warehouse
 from stopewatch.actions.ingest import review
 from stopewatch.domain.errors import StopewatchError
-from stopewatch.warehouse import record_tables
+from stopewatch.warehouse.lab import record_tables
 from stopewatch.warehouse.storage.rows import fetch
 
 EDITS = {

@@ -10,7 +10,8 @@ from stopewatch import warehouse
 from stopewatch.actions.ingest import review
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.record import typed_rows
-from stopewatch.warehouse import audit, record
+from stopewatch.warehouse import audit
+from stopewatch.warehouse.lab import record
 
 S1 = {"sample_id": "S1", "cast_date": "2024-01-01", "binder_pct": 5, "solids_pct": 74}
 SET = [1.21, 1.18, 1.25]
@@ -175,7 +176,7 @@ def test_a_sample_that_is_renamed_leaves_no_break_behind(lab):
 
 def test_a_lost_or_cancelled_break_leaves_due_and_stays_on_its_sample(lab):
     lab.take(HEADER + "S1,2024-01-01,5,74,7,\n" + "S1,2024-01-01,5,74,28,\n" * 3)
-    lab.take(WIDE + "S1,2024-01-01,5,74,lost,,\n", "wide.csv")
+    assert lab.take(WIDE + "S1,2024-01-01,5,74,lost,,\n", "wide.csv").not_made == 1
     review.reject(lab.site, [1], **QA)
     assert (lab.breaks(), lab.counts()["pending"]) == ({7: "cancelled", 28: "lost"}, 0)
     assert lab.take(WIDE + "S1,2024-01-01,5,74,,,\n", "old.csv").pending == 0

@@ -10,7 +10,7 @@ from stopewatch.actions.ingest import intake, results, review
 from stopewatch.actions.monitor.alarms import training_set
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.reports.spreadsheet import xlsx_bytes
-from stopewatch.warehouse import files
+from stopewatch.warehouse.lab import files
 from stopewatch.warehouse.storage import blobs
 from stopewatch.warehouse.storage.rows import fetch
 

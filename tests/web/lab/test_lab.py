@@ -17,7 +17,7 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.record import typed_rows
 from stopewatch.domain.record.samples import combine_specimens
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import files, search
+from stopewatch.warehouse.lab import files, search
 from stopewatch.warehouse.storage import blobs
 from stopewatch.web.forms import Form
 

@@ -8,7 +8,7 @@ from stopewatch.actions.attention.concern import Concern
 from stopewatch.domain.site import Site
 from stopewatch.domain.words import counted
 from stopewatch.system.clock import utc_now
-from stopewatch.warehouse import results, search, set_aside
+from stopewatch.warehouse.lab import results, search, set_aside
 
 REFUSALS_SHOWN_FOR = timedelta(days=7)
 

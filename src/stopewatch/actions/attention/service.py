@@ -11,7 +11,8 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.domain.words import counted
 from stopewatch.system.clock import utc_now
-from stopewatch.warehouse import Db, Row, runs, search
+from stopewatch.warehouse import Db, Row, runs
+from stopewatch.warehouse.lab import search
 
 # An entry is normally taken in within seconds.
 STUCK_AFTER = timedelta(minutes=10)

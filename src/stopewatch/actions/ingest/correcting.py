@@ -19,7 +19,8 @@ from stopewatch.domain.record.states import LIVE, Query, Status
 from stopewatch.domain.row import Row
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Db, audit, record, record_tables, results, review
+from stopewatch.warehouse import Db, audit
+from stopewatch.warehouse.lab import record, record_tables, results, review
 
 _NOT_CELLS = [*results.BOOKKEEPING, "match_kind", "partner"]
 

@@ -11,7 +11,8 @@ from stopewatch import warehouse
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.record import typed_rows
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Db, Row, files, search
+from stopewatch.warehouse import Db, Row
+from stopewatch.warehouse.lab import files, search
 
 _NAMED_SAMPLES = 3
 

@@ -32,8 +32,9 @@ from stopewatch.domain.record.states import BROKEN, LIVE, Origin, State, Status
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.expectations import Finding
-from stopewatch.warehouse import Db, files, results, review
-from stopewatch.warehouse.record import place_names
+from stopewatch.warehouse import Db
+from stopewatch.warehouse.lab import files, results, review
+from stopewatch.warehouse.lab.record import place_names
 
 _FROM_THE_READER = (
     *("state", "worked_out", "further_specimen", "stated_mean_mpa"),
@@ -87,6 +88,7 @@ class ImportPlan:
             "pending": fresh & (state == State.PENDING),
             "pending_held": fresh & (state == State.PENDING) & is_held,
             "too_soft": fresh & (state == State.TOO_SOFT),
+            "not_made": fresh & state.isin([State.LOST, State.CANCELLED]),
             "analyses": state == State.ANALYSIS,
         }
         return {name: int(mask.sum()) for name, mask in masks.items()} | {

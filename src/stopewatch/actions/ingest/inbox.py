@@ -18,7 +18,8 @@ from stopewatch.domain.site import Site
 from stopewatch.system.clock import utc_now
 from stopewatch.system.files import write_whole
 from stopewatch.system.locks import locked
-from stopewatch.warehouse import Row, files, notices
+from stopewatch.warehouse import Row, notices
+from stopewatch.warehouse.lab import files
 
 # Lock files, and the names under which Excel, browsers and copy tools write before renaming.
 _NOT_FOR_US = re.compile(

@@ -16,15 +16,16 @@ from stopewatch.actions.ingest.results import as_table, blended
 from stopewatch.actions.operate.runs import Run
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.record import typed_rows
+from stopewatch.domain.row import Row
 from stopewatch.domain.settings import Settings
 from stopewatch.domain.site import Site
 from stopewatch.expectations import Finding
 from stopewatch.reports import validation
 from stopewatch.system.files import write_whole
-from stopewatch.warehouse import files, notices, review, set_aside
-from stopewatch.warehouse.files import Channel
+from stopewatch.warehouse import notices
+from stopewatch.warehouse.lab import files, review, set_aside
+from stopewatch.warehouse.lab.files import Channel
 from stopewatch.warehouse.storage import blobs
-from stopewatch.warehouse.storage.rows import Row
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Intake:
     pending: int = 0
     pending_held: int = 0
     too_soft: int = 0
+    not_made: int = 0
     vanished: int = 0
     warnings: int = 0
     analyses: int = 0

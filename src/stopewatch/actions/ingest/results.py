@@ -16,7 +16,7 @@ from stopewatch.domain.site import Site
 from stopewatch.domain.vocabulary import FIELDS
 from stopewatch.reports import spreadsheet
 from stopewatch.system.files import write_whole
-from stopewatch.warehouse import files, results
+from stopewatch.warehouse.lab import files, results
 
 # The site's usual range is that of its latest values, so that it follows the plant.
 HISTORY_VALUES = 1500

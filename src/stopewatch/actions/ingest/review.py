@@ -13,9 +13,10 @@ from stopewatch.actions.ingest.results import HISTORY_VALUES, as_declared
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.record.cells import changes_between
 from stopewatch.domain.record.states import Query, State, Status
+from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Db, audit, record_tables, results, review, search
-from stopewatch.warehouse.storage.rows import Row
+from stopewatch.warehouse import Db, audit
+from stopewatch.warehouse.lab import record_tables, results, review, search
 
 
 def held(site: Site, limit: int = 50, offset: int = 0) -> list[Row]:

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from stopewatch import warehouse
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Db, Row, audit, files, notices, set_aside
+from stopewatch.warehouse import Db, Row, audit, notices
+from stopewatch.warehouse.lab import files, set_aside
 from stopewatch.warehouse.storage import blobs
 
 # One death may be a power cut.

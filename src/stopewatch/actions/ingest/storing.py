@@ -14,7 +14,8 @@ from stopewatch.domain.record.states import BROKEN, Origin, Query, State, Status
 from stopewatch.domain.site import Site
 from stopewatch.expectations import Finding
 from stopewatch.system.locks import locked
-from stopewatch.warehouse import Db, record_tables, results, review
+from stopewatch.warehouse import Db
+from stopewatch.warehouse.lab import record_tables, results, review
 from stopewatch.warehouse.storage.rows import next_id
 
 _BREAK = ["sample_key", "planned_age_days"]

@@ -11,10 +11,10 @@ from stopewatch.actions.monitor.level import declared_times, stored_alarms, time
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.monitoring.alarms import TrainingSet, for_training
-from stopewatch.monitoring.assessment import samples_of
-from stopewatch.monitoring.drift import PROVISIONAL_SAMPLES, SOUND_REFERENCE_SAMPLES
 from stopewatch.monitoring.night import trainable
 from stopewatch.monitoring.timeline import Span
+from stopewatch.monitoring.watching.assessment import samples_of
+from stopewatch.monitoring.watching.drift import PROVISIONAL_SAMPLES, SOUND_REFERENCE_SAMPLES
 from stopewatch.warehouse import Db, Row, alarms, audit
 
 _ACTIONS = {"learn": "learn the change", "exclude": "leave results out", "reopen": "reopen alarm"}

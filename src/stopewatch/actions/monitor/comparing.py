@@ -19,7 +19,7 @@ _TOO_FINE = ("sample_id", "specimen_id")
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GroupComparison:
     by: str
     label: str
     # Weakest first: name, samples, pours, effect_pct, lower_pct and upper_pct.
@@ -41,7 +41,7 @@ def categories(site: Site) -> dict[str, str]:
 
 def compare_by(
     site: Site, by: str, since: date | None = None, until: date | None = None
-) -> Comparison:
+) -> GroupComparison:
     """`by` is a column's name, its label, or any header that labs use for it."""
     offered = categories(site)
     asked = by.strip().casefold().replace("_", " ")
@@ -67,4 +67,4 @@ def compare_by(
         tests = tests[tests["cast_date"] <= pd.Timestamp(until).as_unit("s")]
     effects = compare(tests, column, site.settings)
     groups = [{"name": name, **effect.summary} for name, effect in effects.items()]
-    return Comparison(column, offered[column], groups)
+    return GroupComparison(column, offered[column], groups)

@@ -18,7 +18,8 @@ from stopewatch.modelling.model import StrengthModel
 from stopewatch.monitoring.alarms import Alarm, at_its_level, for_training
 from stopewatch.monitoring.scores import BROKEN, PlantRecord, against_curve, broken_tests
 from stopewatch.monitoring.timeline import with_times
-from stopewatch.warehouse import Db, Row, alarms, changes, predictions, results
+from stopewatch.warehouse import Db, Row, alarms, changes, predictions
+from stopewatch.warehouse.lab import results
 
 T = TypeVar("T")
 

@@ -18,17 +18,18 @@ from stopewatch.actions.operate.runs import Run
 from stopewatch.actions.train import champion
 from stopewatch.domain.site import Site
 from stopewatch.modelling.level.points import is_plant
-from stopewatch.monitoring import watches
 from stopewatch.monitoring.alarms import Alarm, set_aside
-from stopewatch.monitoring.assessment import Assessment, assess, samples_of
-from stopewatch.monitoring.drift import Reference
 from stopewatch.monitoring.night import review_alarms
 from stopewatch.monitoring.picture import chart_picture
 from stopewatch.monitoring.scores import PlantRecord, broken_tests, earliest_breaks
 from stopewatch.monitoring.timeline import Span
+from stopewatch.monitoring.watching import watches
+from stopewatch.monitoring.watching.assessment import Assessment, assess, samples_of
+from stopewatch.monitoring.watching.drift import Reference
 from stopewatch.monitoring.wording import describe
 from stopewatch.system.locks import locked
-from stopewatch.warehouse import Row, alarms, models, notices, predictions, results
+from stopewatch.warehouse import Row, alarms, models, notices, predictions
+from stopewatch.warehouse.lab import results
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +127,7 @@ def publish_evidently(run: Run, tested: DriftTested) -> Path | None:
     basis = _basis(site, tested.chart.inputs)
     if not drift.tested or report_files.latest(site, "evidently", basis):
         return None
-    from stopewatch.monitoring.evidently_page import evidently_report
+    from stopewatch.monitoring.watching.evidently_page import evidently_report
     from stopewatch.reports.drift import framed_evidently
 
     html = evidently_report(drift, *tested.sides).get_html_str(as_iframe=False)

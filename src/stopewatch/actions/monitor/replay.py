@@ -14,8 +14,8 @@ from stopewatch.domain.site import Site
 from stopewatch.modelling.model import CURVE
 from stopewatch.modelling.tournament import BLEND
 from stopewatch.modelling.tuning.recipes import parse
-from stopewatch.monitoring.assessment import samples_of
 from stopewatch.monitoring.replay import Replay
+from stopewatch.monitoring.watching.assessment import samples_of
 from stopewatch.monitoring.wording import describe
 from stopewatch.reports.replay import replay_page
 from stopewatch.system.files import write_whole

@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 from stopewatch import warehouse
 from stopewatch.domain.errors import StopewatchError
+from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
 from stopewatch.system.clock import utc_now
 from stopewatch.system.locks import locked
 from stopewatch.warehouse import Db, notices
-from stopewatch.warehouse.storage.rows import Row
 
 ADDRESS_FILE = "alert-urls.txt"
 # The wait doubles with each failure: a server that answers late may have delivered the message.

@@ -11,7 +11,8 @@ from stopewatch.domain.site import Site
 from stopewatch.domain.verdicts.fill import FillVerdict, JudgedFill
 from stopewatch.domain.words import counted, listed
 from stopewatch.reports.verdicts import rows
-from stopewatch.warehouse import Row, models, results, runs
+from stopewatch.warehouse import Row, models, runs
+from stopewatch.warehouse.lab import results
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from stopewatch.actions.setup.matching import Matching
 from stopewatch.actions.setup.new_site import init_from
 from stopewatch.domain.site import Site
 from stopewatch.reports.validation import summary
-from stopewatch.warehouse import audit, files, models, runs
+from stopewatch.warehouse import audit, models, runs
+from stopewatch.warehouse.lab import files
 
 FIRST_FILE = 1
 

@@ -25,7 +25,7 @@ from stopewatch.sheets.columns.leftovers import NO_DOSE
 from stopewatch.sheets.files.grids import ENCODINGS
 from stopewatch.sheets.headers.lexicon import INPUT, OWN, UNUSED, Lexicon, header_key
 from stopewatch.sheets.headers.targets import catalogue
-from stopewatch.warehouse.files import Channel
+from stopewatch.warehouse.lab.files import Channel
 
 FIRST_ROWS = 12
 _BESIDE_A_VALUE = ("material", "analysed_on", "state", "source_sheet", "source_row")

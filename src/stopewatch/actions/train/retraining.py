@@ -16,7 +16,8 @@ from stopewatch.modelling.model import StrengthModel
 from stopewatch.modelling.tournament import Tournament
 from stopewatch.modelling.versions import library_versions
 from stopewatch.monitoring.night import Decision, TrainingPlan, plan_training
-from stopewatch.warehouse import Db, Row, alarms, models, notices, results
+from stopewatch.warehouse import Db, Row, alarms, models, notices
+from stopewatch.warehouse.lab import results
 
 
 @dataclass(frozen=True)

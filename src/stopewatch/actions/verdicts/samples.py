@@ -11,11 +11,11 @@ from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.site import Site
 from stopewatch.domain.verdicts.fill import JudgedFill, stopes
 from stopewatch.domain.verdicts.samples import JudgedSample, judge
-from stopewatch.reports.verdicts import rows
-from stopewatch.warehouse import record, verdicts
+from stopewatch.warehouse import verdicts
+from stopewatch.warehouse.lab import record
 
 if TYPE_CHECKING:
-    import pandas as pd
+    pass
 
 
 class NoSuchStope(StopewatchError):
@@ -115,8 +115,3 @@ def compliance(
         name = found.stope_named(stope)
         chosen = [each for each in chosen if each.sample.stope == name]
     return JudgedFill(chosen)
-
-
-def verdict_frame(site: Site) -> "pd.DataFrame":
-    """Return a row for every sample, with the columns of `compliance`."""
-    return rows.table(judged(site).samples)

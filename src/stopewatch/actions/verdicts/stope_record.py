@@ -15,7 +15,8 @@ from stopewatch.domain.verdicts.samples import JudgedSample, SampleVerdict, Stat
 from stopewatch.domain.verdicts.what_if import as_it_stood
 from stopewatch.reports.verdicts import wording
 from stopewatch.reports.verdicts.stope import StopeForecast, StopeRecord
-from stopewatch.warehouse import Db, files, verdicts
+from stopewatch.warehouse import Db, verdicts
+from stopewatch.warehouse.lab import files
 
 _FORECAST_COLUMNS = [
     "pour_id", "target_mpa", "age_days", "predicted_mpa", "lower_mpa", "upper_mpa", "p_target",

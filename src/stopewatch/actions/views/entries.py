@@ -13,7 +13,8 @@ from stopewatch.domain.record import typed_rows
 from stopewatch.domain.record.samples import combine_specimens, sample_keys
 from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import files, models, results, review, search
+from stopewatch.warehouse import models
+from stopewatch.warehouse.lab import files, results, review, search
 from stopewatch.warehouse.storage import blobs
 
 EXPECTED = ["predicted_mpa", "lower_mpa", "upper_mpa", "in_range"]

@@ -16,7 +16,8 @@ from stopewatch.domain.record.entities import Sample
 from stopewatch.domain.record.names import plain_id
 from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Db, record, search
+from stopewatch.warehouse import Db
+from stopewatch.warehouse.lab import record, search
 from stopewatch.warehouse.storage import blobs
 
 DAYS_AHEAD = 7

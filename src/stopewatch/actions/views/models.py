@@ -6,7 +6,8 @@ from typing import Any
 from stopewatch import warehouse
 from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import Db, models, search
+from stopewatch.warehouse import Db, models
+from stopewatch.warehouse.lab import search
 from stopewatch.warehouse.models import summary as summary
 
 CHARTED_VALUES = 600

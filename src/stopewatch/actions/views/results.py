@@ -13,7 +13,7 @@ from stopewatch.domain.record.entities import Sample
 from stopewatch.domain.row import Row
 from stopewatch.domain.search import ResultFilter
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import record, search
+from stopewatch.warehouse.lab import record, search
 
 CURVE_POINTS = 40
 

@@ -7,7 +7,7 @@ from stopewatch.actions.ingest import review
 from stopewatch.domain.record.states import State
 from stopewatch.domain.row import Row
 from stopewatch.domain.site import Site
-from stopewatch.warehouse import results, search
+from stopewatch.warehouse.lab import results, search
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from stopewatch.modelling.arrays import Floats, Ints
 from stopewatch.modelling.curve.features import OLDEST_DAYS, Features
-from stopewatch.modelling.curve.kernel import Points
+from stopewatch.modelling.curve.kernel import KernelPoints
 
 # Where the curve is read outside the tested ages.
 UNTESTED_DAYS = np.array([0, 1, 3, 7, 14, 28, 56, 90, 180, 365, 1000, OLDEST_DAYS])
@@ -35,7 +35,9 @@ class AgeCurves:
     may_fall: np.ndarray
 
     @classmethod
-    def learn(cls, features: Features, points: Points, age_days: Floats, ucs_mpa: Floats) -> Self:
+    def learn(
+        cls, features: Features, points: KernelPoints, age_days: Floats, ucs_mpa: Floats
+    ) -> Self:
         days = _ages_to_read(age_days)
         age = np.abs(np.log1p(age_days)[:, None] - np.log1p(days)).argmin(axis=1)
         materials, material_of = np.unique(features.materials(points), axis=0, return_inverse=True)
@@ -60,7 +62,7 @@ class AgeCurves:
             row[last:] |= last > 0 and row[last - 1]
         return cls(days, materials, tested, may_fall)
 
-    def at(self, features: Features, points: Points, by_age: Floats) -> Floats:
+    def at(self, features: Features, points: KernelPoints, by_age: Floats) -> Floats:
         """Return each point's value, given `by_age[..., mix, day]`."""
         material_of = cdist(features.materials(points), self.materials).argmin(axis=1)
         # Log strength is near linear in the inverse root of age, which falls as age rises.

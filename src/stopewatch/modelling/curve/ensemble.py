@@ -12,7 +12,7 @@ from stopewatch.modelling.arrays import Floats, Ints
 from stopewatch.modelling.curve.age_curves import AgeCurves
 from stopewatch.modelling.curve.features import Features
 from stopewatch.modelling.curve.gaussian_process import Observed, Posterior, scatter_parts
-from stopewatch.modelling.curve.kernel import Kernel, Points
+from stopewatch.modelling.curve.kernel import Kernel, KernelPoints
 from stopewatch.modelling.inputs import AGE, Inputs, some_rows
 
 # Added before taking a power, as a share of the mean strength, so that zero is a strength too.
@@ -110,7 +110,7 @@ class Curve:
         return self.members[0].scale
 
     @cached_property
-    def points(self) -> Points:
+    def points(self) -> KernelPoints:
         return self.features.points(self.inputs.numbers(self.table))
 
     def mean_mpa(self, numbers: pd.DataFrame) -> Floats:
@@ -179,11 +179,11 @@ class Curve:
         most_mpa = np.maximum(self.fitted_on_mpa.max(), MOST_RATIO * each_mpa.min(axis=0))
         return np.asarray(self.shares @ np.minimum(each_mpa, most_mpa))
 
-    def _chunks(self, numbers: pd.DataFrame) -> list[Points]:
+    def _chunks(self, numbers: pd.DataFrame) -> list[KernelPoints]:
         points, rows = self.features.points(numbers), np.arange(len(numbers))
         return [points.take(part) for part in np.array_split(rows, len(rows) // CHUNK_ROWS + 1)]
 
-    def _each_mpa(self, points: Points) -> Floats:
+    def _each_mpa(self, points: KernelPoints) -> Floats:
         grid = points._replace(ages=self.features.ages(self.age_curves.days))
         by_age = [
             m.kernel.times(m.theta, grid, self.points.take(m.anchors), m.weights)

@@ -9,7 +9,7 @@ import pandas as pd
 from stopewatch.domain.mix import PROPORTIONS, amounts
 from stopewatch.domain.vocabulary import AMOUNTS, BINDERS, FIELDS, FILLERS
 from stopewatch.modelling.arrays import Floats
-from stopewatch.modelling.curve.kernel import Points
+from stopewatch.modelling.curve.kernel import KernelPoints
 from stopewatch.modelling.inputs import AGE, ages_days
 
 # Far outside the tested range the answer is "unknown"; this only keeps it finite.
@@ -71,7 +71,7 @@ class Features:
             age.mean(axis=0), np.maximum(age.std(axis=0), [0.5, 0.12]),
         )  # fmt: skip
 
-    def points(self, numbers: pd.DataFrame) -> Points:
+    def points(self, numbers: pd.DataFrame) -> KernelPoints:
         """Return mixes whose columns are `names`, then the bumps of each of `bumped`."""
         columns = _basics(numbers, self.logged) | _laws(numbers)
         mix = pd.DataFrame({name: columns[name] for name in self.names}, numbers.index, dtype=float)
@@ -82,16 +82,16 @@ class Features:
         bumped = mixes[:, [self.names.index(name) for name in self.bumped], None]
         bumps = np.exp(-(((bumped - BUMP_CENTRES) / BUMP_WIDTH) ** 2))
         bumps = bumps.reshape(len(mixes), len(self.bumped) * len(BUMP_CENTRES))
-        return Points(np.hstack([mixes, bumps]), ages, mix_of, age_of)
+        return KernelPoints(np.hstack([mixes, bumps]), ages, mix_of, age_of)
 
     def ages(self, days: Floats) -> Floats:
         return (_age(days) - self.age_centre) / self.age_scale
 
-    def materials(self, points: Points) -> Floats:
+    def materials(self, points: KernelPoints) -> Floats:
         """Return what describes the material of each distinct mix."""
         return points.mixes[:, np.flatnonzero(np.isin(self.names, self.material))]
 
-    def plain(self, points: Points) -> Floats:
+    def plain(self, points: KernelPoints) -> Floats:
         """Return the distinct mixes by what was recorded of them, without laws or bumps."""
         return points.mixes[:, : len(self.names) - len(self.laws)]
 

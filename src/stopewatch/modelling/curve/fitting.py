@@ -24,7 +24,7 @@ from stopewatch.modelling.curve.gaussian_process import (
     expected_scatter,
     most_probable,
 )
-from stopewatch.modelling.curve.kernel import Kernel, Points
+from stopewatch.modelling.curve.kernel import Kernel, KernelPoints
 from stopewatch.modelling.curve.outliers import pulls
 from stopewatch.modelling.curve.priors import Shape, kernel_for
 from stopewatch.modelling.inputs import Inputs
@@ -85,7 +85,7 @@ class _Tests:
     """Where the tests are. Their strengths vary from fit to fit."""
 
     features: Features
-    points: Points
+    points: KernelPoints
     sample: Ints
     blanks: np.ndarray
 

@@ -7,7 +7,7 @@ from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 from scipy.sparse import csr_array
 
 from stopewatch.modelling.arrays import Floats, Ints
-from stopewatch.modelling.curve.kernel import Kernel, Points
+from stopewatch.modelling.curve.kernel import Kernel, KernelPoints
 
 # The last parameters: log variances of a sample's offset, of its own age curve and of one test,
 # then how the first two and the third grow with strength.
@@ -25,7 +25,7 @@ class Observed(NamedTuple):
     `blank_sd` is the deviation that comes of a test's blank inputs.
     """
 
-    points: Points
+    points: KernelPoints
     sample: Ints
     response: Floats
     size: Floats
@@ -161,12 +161,12 @@ class Posterior:
         explained = _solve(self._precision_root, (self.whiten.T @ self.white).T)
         return np.asarray((self.whiten**2).sum(axis=0) - (explained**2).sum(axis=0))
 
-    def variance(self, points: Points) -> Floats:
+    def variance(self, points: KernelPoints) -> Floats:
         basis = self._basis(points)
         unsettled = (_solve(self._precision_root, basis.T) ** 2).sum(axis=0)
         return np.asarray(self._left_out(points, basis) + unsettled)
 
-    def covariance(self, a: Points, b: Points) -> Floats:
+    def covariance(self, a: KernelPoints, b: KernelPoints) -> Floats:
         left, right = self._basis(a), self._basis(b)
         unsettled = _solve(self._precision_root, left.T).T @ _solve(self._precision_root, right.T)
         return self.kernel.between(self.theta, a, b) - left @ right.T + unsettled
@@ -183,10 +183,10 @@ class Posterior:
             variance[out] += (_solve(root, self.basis[out].T) ** 2).sum(axis=0)
         return mean, variance
 
-    def _basis(self, points: Points) -> Floats:
+    def _basis(self, points: KernelPoints) -> Floats:
         return _solve(self._anchor_root, self.kernel.between(self.theta, points, self.anchors).T).T
 
-    def _left_out(self, points: Points, basis: Floats) -> Floats:
+    def _left_out(self, points: KernelPoints, basis: Floats) -> Floats:
         return np.asarray(self.kernel.own(self.theta, points) - (basis**2).sum(axis=1)).clip(0)
 
 

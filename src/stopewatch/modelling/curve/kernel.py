@@ -17,7 +17,7 @@ from stopewatch.modelling.arrays import Floats, Ints
 Kind = Literal["linear", "smooth", "rough"]
 
 
-class Points(NamedTuple):
+class KernelPoints(NamedTuple):
     """Rows, as the distinct mixes and ages among them and which of those each row has."""
 
     mixes: Floats
@@ -25,10 +25,10 @@ class Points(NamedTuple):
     mix_of: Ints
     age_of: Ints
 
-    def take(self, rows: Ints) -> "Points":
+    def take(self, rows: Ints) -> "KernelPoints":
         mixes, mix_of = np.unique(self.mix_of[rows], return_inverse=True)
         ages, age_of = np.unique(self.age_of[rows], return_inverse=True)
-        return Points(self.mixes[mixes], self.ages[ages], mix_of, age_of)
+        return KernelPoints(self.mixes[mixes], self.ages[ages], mix_of, age_of)
 
 
 @dataclass(frozen=True)
@@ -90,16 +90,16 @@ class Kernel:
     prior_mean: Floats
     prior_sd: Floats
 
-    def between(self, theta: Floats, a: Points, b: Points) -> Floats:
+    def between(self, theta: Floats, a: KernelPoints, b: KernelPoints) -> Floats:
         return self._assemble(*self._tables(theta, a, b)[1:], a, b)
 
-    def times(self, theta: Floats, a: Points, b: Points, weights: Floats) -> Floats:
+    def times(self, theta: Floats, a: KernelPoints, b: KernelPoints, weights: Floats) -> Floats:
         """Return between(a, b) @ weights for each of a's mixes at each of its ages."""
         _, by_mix, by_age = self._tables(theta, a, b)
         grid = csr_array((weights, (b.age_of, b.mix_of)), shape=(len(b.ages), len(b.mixes)))
         return np.asarray(sum(table @ (by_age[age] @ grid).T for age, table in by_mix.items()))
 
-    def own(self, theta: Floats, a: Points) -> Floats:
+    def own(self, theta: Floats, a: KernelPoints) -> Floats:
         """Return the diagonal of between(a, a)."""
         total = np.ones(len(a.mix_of))
         for term in self.terms:
@@ -111,7 +111,9 @@ class Kernel:
             total += part
         return total
 
-    def with_gradient(self, theta: Floats, a: Points) -> tuple[Floats, Callable[[Floats], Floats]]:
+    def with_gradient(
+        self, theta: Floats, a: KernelPoints
+    ) -> tuple[Floats, Callable[[Floats], Floats]]:
         """Return K = between(a, a), and a function from W to the gradient of sum(W * K)."""
         tables, by_mix, by_age = self._tables(theta, a, a)
 
@@ -138,7 +140,7 @@ class Kernel:
         return self._assemble(by_mix, by_age, a, a), gradient_of
 
     def _tables(
-        self, theta: Floats, a: Points, b: Points
+        self, theta: Floats, a: KernelPoints, b: KernelPoints
     ) -> tuple[dict[str, Floats], dict[str | None, Floats], dict[str | None, Floats]]:
         """Return each mix factor's table, then the mix and age tables of each age factor."""
         used = dict.fromkeys(name for term in self.terms for name in term.mix)
@@ -157,7 +159,10 @@ class Kernel:
 
     @staticmethod
     def _assemble(
-        by_mix: dict[str | None, Floats], by_age: dict[str | None, Floats], a: Points, b: Points
+        by_mix: dict[str | None, Floats],
+        by_age: dict[str | None, Floats],
+        a: KernelPoints,
+        b: KernelPoints,
     ) -> Floats:
         total = _spread(by_mix[None], a.mix_of, b.mix_of)
         for age in by_mix:

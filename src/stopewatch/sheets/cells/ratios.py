@@ -9,14 +9,7 @@ import numpy as np
 from stopewatch.domain.numbers import plain, ratio_terms
 from stopewatch.domain.questions import Choice
 from stopewatch.domain.vocabulary import Field
-from stopewatch.sheets.cells.contents import (
-    Array,
-    Cell,
-    Cells,
-    Look,
-    UnreadableCell,
-    text_of,
-)
+from stopewatch.sheets.cells.contents import Array, Cell, Cells, Look, UnreadableCell, text_of
 from stopewatch.sheets.cells.numbers import Notation, read_numbers
 from stopewatch.sheets.headers.meaning import Meaning
 

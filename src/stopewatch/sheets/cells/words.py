@@ -35,9 +35,4 @@ def phrases(text: str) -> set[str]:
     return {"".join(words[i : i + n]) for i in range(len(words)) for n in (1, 2, 3, 4)}
 
 
-def listed(items: list[str], most: int = 8) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
-
-
 UNIT_KEYS: dict[str, Unit] = {k: unit for unit in UNITS.values() for k in keys(unit.spellings)}

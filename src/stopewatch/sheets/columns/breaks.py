@@ -8,9 +8,9 @@ import pandas as pd
 
 from stopewatch.domain.questions import OpenQuestions, Question
 from stopewatch.domain.vocabulary import FIELDS
+from stopewatch.domain.words import listed
 from stopewatch.sheets.cells.contents import Array
 from stopewatch.sheets.cells.numbers import read_numbers
-from stopewatch.sheets.cells.words import listed
 from stopewatch.sheets.columns.records import Record, as_frame
 from stopewatch.sheets.columns.specimens import read_specimen, were_cancelled
 from stopewatch.sheets.columns.strengths import Test

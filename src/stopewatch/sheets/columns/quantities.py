@@ -18,10 +18,10 @@ from stopewatch.domain.vocabulary import (
     Field,
     Kind,
 )
+from stopewatch.domain.words import listed
 from stopewatch.sheets.cells.contents import Array, Look, text_of
 from stopewatch.sheets.cells.numbers import rough_numbers, unit_in_cells
 from stopewatch.sheets.cells.ratios import parts_choices
-from stopewatch.sheets.cells.words import listed
 from stopewatch.sheets.columns.rivals import likeliest_units
 from stopewatch.sheets.context import ReadingContext
 from stopewatch.sheets.headers.lexicon import IGNORE, INPUT, OWN, UNUSED, own_name

@@ -7,8 +7,8 @@ import pandas as pd
 
 from stopewatch.domain.questions import Answers, Choice, Question
 from stopewatch.domain.vocabulary import FIELDS
+from stopewatch.domain.words import listed
 from stopewatch.sheets.cells.numbers import rough_numbers
-from stopewatch.sheets.cells.words import listed
 from stopewatch.sheets.headers.lexicon import UNUSED
 from stopewatch.sheets.headers.meaning import STRENGTH, abbreviation
 from stopewatch.sheets.headers.targets import CUBES, CYLINDERS, stem_of, target, unit_choices

@@ -7,10 +7,11 @@ from stopewatch.domain.loads import SIZES
 from stopewatch.domain.questions import Choice, Question
 from stopewatch.domain.record.ages import true_ages
 from stopewatch.domain.vocabulary import FIELDS, RESERVED, Field
+from stopewatch.domain.words import listed
 from stopewatch.sheets.cells.breaks import says_too_soft
 from stopewatch.sheets.cells.contents import Array, label_of, text_of
 from stopewatch.sheets.cells.lookalikes import lookalike_pair
-from stopewatch.sheets.cells.words import key, keys, listed
+from stopewatch.sheets.cells.words import key, keys
 from stopewatch.sheets.columns.ages import with_an_age
 from stopewatch.sheets.columns.breaks import (
     one_row_for_each_open_break,

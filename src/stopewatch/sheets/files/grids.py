@@ -18,6 +18,7 @@ import pandas as pd
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.questions import Choice, OpenQuestions, Question
 from stopewatch.domain.settings.reading import Reading
+from stopewatch.domain.words import listed
 from stopewatch.sheets.cells.contents import (
     UNCOMPUTED,
     Array,
@@ -28,7 +29,7 @@ from stopewatch.sheets.cells.contents import (
     text_of,
     tidy,
 )
-from stopewatch.sheets.cells.words import key, listed
+from stopewatch.sheets.cells.words import key
 from stopewatch.sheets.files.formats import EPOCH, Formats, Merge
 from stopewatch.sheets.files.limits import MAX_ROWS, MAX_UNPACKED_BYTES, Extent, check_size
 from stopewatch.sheets.files.ods import ods_formats

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from stopewatch.domain.terms import VALUE_TERMS
+from stopewatch.domain.words import listed
 from stopewatch.sheets.cells.breaks import is_outcome
 from stopewatch.sheets.cells.contents import Array, Cells, Look, is_formula, text_of
 from stopewatch.sheets.cells.listed import listed_value
 from stopewatch.sheets.cells.lookalikes import in_one_alphabet
 from stopewatch.sheets.cells.numbers import figure_within
-from stopewatch.sheets.cells.words import listed
 from stopewatch.sheets.files.grids import Grid
 from stopewatch.sheets.headers.lexicon import Lexicon
 from stopewatch.sheets.headers.meaning import STRENGTH, Meaning

@@ -1,5 +1,5 @@
 -- `records` keeps every version of what the lab reported. `samples`, `breaks` and `specimens` say
--- what stands now; warehouse/record_tables.py fills them, in the transaction of every change.
+-- what stands now; warehouse/lab/record_tables.py fills them, in the transaction of every change.
 
 ALTER TABLE files RENAME book_id TO workbook_id;
 -- Whose results the file holds, where its sender said so.

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from stopewatch.domain.row import Row as Row
+from stopewatch.domain.row import Row
 from stopewatch.warehouse.storage.connection import Db
 
 

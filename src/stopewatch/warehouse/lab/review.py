@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from stopewatch.domain.row import Row
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage.connection import Db
 from stopewatch.warehouse.storage.frames import as_table
-from stopewatch.warehouse.storage.rows import Row, fetch, insert
+from stopewatch.warehouse.storage.rows import fetch, insert
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,9 +15,9 @@ from stopewatch.modelling.level.points import fill_of, log_error
 from stopewatch.modelling.model import UNTRIED_SD, StrengthModel
 from stopewatch.monitoring.alarms import Alarm, set_aside
 from stopewatch.monitoring.chart import FEWEST_POURS
-from stopewatch.monitoring.drift import SOUND_REFERENCE_SAMPLES, Drift, Reference
 from stopewatch.monitoring.scores import earliest_breaks
-from stopewatch.monitoring.shift import FEWEST_RECENT, FEWEST_REFERENCE, mean_p_value
+from stopewatch.monitoring.watching.drift import SOUND_REFERENCE_SAMPLES, Drift, Reference
+from stopewatch.monitoring.watching.shift import FEWEST_RECENT, FEWEST_REFERENCE, mean_p_value
 from stopewatch.monitoring.wording import movement
 
 _SIGNIFICANCE = 0.002

@@ -11,8 +11,8 @@ import pandas as pd
 from stopewatch.domain.settings import Settings
 from stopewatch.modelling.model import StrengthModel
 from stopewatch.monitoring.scores import is_history
-from stopewatch.monitoring.shift import FEWEST_RECENT, FEWEST_REFERENCE, shift_p_value
 from stopewatch.monitoring.timeline import Span
+from stopewatch.monitoring.watching.shift import FEWEST_RECENT, FEWEST_REFERENCE, shift_p_value
 
 PROVISIONAL_SAMPLES = 120
 # A smaller reference can show a gross drift, but finding none in it proves little.

@@ -18,7 +18,7 @@ FILE = "Mix,Binder %,Wynik\na,4,410\nb,6,620\n"
 def lab(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("lab.csv").write_text(FILE)
-    monkeypatch.setattr("stopewatch.cli.results.run_flow", lambda site, *_: steps.take_in(site))
+    monkeypatch.setattr("stopewatch.cli.lab.results.run_flow", lambda site, *_: steps.take_in(site))
 
 
 def test_each_choice_is_printed_with_the_options_that_give_it(cli):
@@ -37,7 +37,7 @@ def test_a_program_gets_the_questions_as_data():
 
 def test_a_person_at_the_terminal_is_asked_and_init_keeps_the_answers(cli, monkeypatch):
     with monkeypatch.context() as patched:
-        patched.setattr("stopewatch.cli.questions._is_interactive", lambda: True)
+        patched.setattr("stopewatch.cli.lab.questions._is_interactive", lambda: True)
         # The strength, an age to type, the binder's basis, the likeliest unit.
         made = CliRunner().invoke(app, ["init", "--from", "lab.csv"], input="1\n4\n14\n1\n1\n")
     assert made.exit_code == 0, made.output

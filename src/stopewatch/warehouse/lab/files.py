@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Mapping
 from typing import Literal
 
+from stopewatch.domain.row import Row
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage import blobs
 from stopewatch.warehouse.storage.connection import Db
 from stopewatch.warehouse.storage.rows import (
-    Row,
     fetch,
     fetch_one,
     insert,

@@ -12,8 +12,8 @@ from evidently.legacy.core import ColumnType
 from evidently.metrics import RMSE, MeanError
 from evidently.presets import DataDriftPreset
 
-from stopewatch.monitoring.drift import ColumnDrift, Drift
-from stopewatch.monitoring.shift import FEWEST_RECENT, shift_p_value
+from stopewatch.monitoring.watching.drift import ColumnDrift, Drift
+from stopewatch.monitoring.watching.shift import FEWEST_RECENT, shift_p_value
 
 _TEST = StatTest(
     name="stopewatch_shift",

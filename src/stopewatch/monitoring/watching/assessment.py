@@ -8,10 +8,10 @@ import pandas as pd
 from stopewatch.domain.settings import Settings
 from stopewatch.modelling.level.points import is_plant
 from stopewatch.modelling.model import StrengthModel
-from stopewatch.monitoring import watches
 from stopewatch.monitoring.alarms import Alarm, set_aside
-from stopewatch.monitoring.drift import Drift, Reference, check_drift
-from stopewatch.monitoring.watches import WatchCheck
+from stopewatch.monitoring.watching import watches
+from stopewatch.monitoring.watching.drift import Drift, Reference, check_drift
+from stopewatch.monitoring.watching.watches import WatchCheck
 
 
 @dataclass(frozen=True)

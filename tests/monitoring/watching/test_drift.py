@@ -9,12 +9,12 @@ from support.streams import SETTINGS, timed_values
 from support.streams import stream as recorded
 
 from stopewatch.domain.settings import Settings
-from stopewatch.monitoring import watches
-from stopewatch.monitoring.assessment import samples_of
-from stopewatch.monitoring.drift import Reference, check_drift
-from stopewatch.monitoring.evidently_page import evidently_report
-from stopewatch.monitoring.shift import shift_p_value
 from stopewatch.monitoring.timeline import Span
+from stopewatch.monitoring.watching import watches
+from stopewatch.monitoring.watching.assessment import samples_of
+from stopewatch.monitoring.watching.drift import Reference, check_drift
+from stopewatch.monitoring.watching.evidently_page import evidently_report
+from stopewatch.monitoring.watching.shift import shift_p_value
 from stopewatch.reports.drift import quality
 from stopewatch.simulation.plant import Shift
 

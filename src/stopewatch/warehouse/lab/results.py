@@ -7,10 +7,11 @@ import json
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
+from stopewatch.domain.row import Row
 from stopewatch.system.clock import utc_now
 from stopewatch.warehouse.storage.connection import Db
 from stopewatch.warehouse.storage.frames import as_table
-from stopewatch.warehouse.storage.rows import Row, fetch, scalar, to_json
+from stopewatch.warehouse.storage.rows import fetch, scalar, to_json
 
 if TYPE_CHECKING:
     import pandas as pd

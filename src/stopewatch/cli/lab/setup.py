@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from stopewatch.cli.app import FILE, F, Reply, command
-from stopewatch.cli.questions import as_options, listing, matched_in_terminal, refuse_strays
+from stopewatch.cli.lab.questions import as_options, listing, matched_in_terminal, refuse_strays
 
 if TYPE_CHECKING:
     from stopewatch.domain.questions import Answers

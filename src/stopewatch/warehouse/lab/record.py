@@ -7,8 +7,9 @@ from datetime import date
 
 from stopewatch.domain.record.entities import Break, Sample, Specimen
 from stopewatch.domain.record.states import BreakState, Origin, Query, State, Status
+from stopewatch.domain.row import Row
 from stopewatch.warehouse.storage.connection import Db
-from stopewatch.warehouse.storage.rows import Row, fetch, to_json
+from stopewatch.warehouse.storage.rows import fetch, to_json
 
 _STATES = {state.value: state for state in State}
 _STATUSES = {status.value: status for status in Status}

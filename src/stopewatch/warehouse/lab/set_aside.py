@@ -1,9 +1,10 @@
 """Files that could not be taken in, and wait for QA to retry or drop them."""
 
+from stopewatch.domain.row import Row
 from stopewatch.system.clock import utc_now
-from stopewatch.warehouse import files
+from stopewatch.warehouse.lab import files
 from stopewatch.warehouse.storage.connection import Db
-from stopewatch.warehouse.storage.rows import Row, fetch, insert
+from stopewatch.warehouse.storage.rows import fetch, insert
 
 
 def add(db: Db, file_id: int, reason: str) -> None:

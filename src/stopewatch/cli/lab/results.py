@@ -9,8 +9,8 @@ import click
 
 from stopewatch.cli.app import FILE, Reply, command, open_site
 from stopewatch.cli.flows import run_flow
-from stopewatch.cli.questions import listing, matched_in_terminal, refuse_strays
-from stopewatch.cli.setup import as_answers, reading_options
+from stopewatch.cli.lab.questions import listing, matched_in_terminal, refuse_strays
+from stopewatch.cli.lab.setup import as_answers, reading_options
 from stopewatch.domain.errors import StopewatchError
 from stopewatch.domain.record.states import Origin
 

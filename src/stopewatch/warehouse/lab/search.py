@@ -3,10 +3,11 @@
 from datetime import date, datetime
 
 from stopewatch.domain.record import typed_rows
+from stopewatch.domain.row import Row
 from stopewatch.domain.search import NAMED, ResultFilter
-from stopewatch.warehouse.results import NOT_MOOT
+from stopewatch.warehouse.lab.results import NOT_MOOT
 from stopewatch.warehouse.storage.connection import Db
-from stopewatch.warehouse.storage.rows import Row, fetch, fetch_one, scalar
+from stopewatch.warehouse.storage.rows import fetch, fetch_one, scalar
 
 SHOWN = {
     "results": "status = 'accepted' AND state IN ('measured', 'too_soft')",

@@ -1,0 +1,1 @@
+"""Commands about verdicts, monitoring and the model."""
