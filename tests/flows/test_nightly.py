@@ -230,8 +230,8 @@ def test_the_index_links_reports_that_load_nothing_from_elsewhere(first_night):
 
 
 def test_qa_can_roll_back_and_pin_and_approve(plant):
-    before = predicted(plant)
     plant("ingest", plant.workbook(60))
+    before = predicted(plant)
     assert retrain_quickly(plant)["champion"]["id"] == 2
     assert not predicted(plant).equals(before)
 
