@@ -55,7 +55,7 @@ def forecast(
     brief = ForecastBrief(age_days, on, stope, target_mpa)
     served = champion.serving(site)
     values = load_values(site, tuple(set(State) - {State.ANALYSIS}), LIVE)
-    not_passed = (SampleVerdict.FAIL, SampleVerdict.UNCLEAR)
+    not_passed = (SampleVerdict.FAIL, SampleVerdict.UNCLEAR, SampleVerdict.MISSED)
     record = rows.table(each for each in judged(site).samples if each.verdict in not_passed)
     tables = forecast_tables(served.model, values, brief, site.settings, record, site.today())
     age_days = site.settings.site.target_age_days if age_days is None else age_days

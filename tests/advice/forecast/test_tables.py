@@ -123,6 +123,14 @@ def test_a_failed_sample_keeps_its_pour_and_stope_from_reading_safe():
     assert samples["note"].str.contains("has failed").all()
 
 
+def test_a_missed_break_is_told_with_its_sample_and_its_stope():
+    missed = poured("missed", {7: 1.3, 28: "pending"}, 30)
+    verdicts = missed.tail(1).assign(verdict="missed")
+    made = tables(campaign(), missed, poured("weaker", {7: 1}), verdicts=verdicts)
+    assert made["samples"].set_index("sample_id").loc["missed", "note"] == "Its break was missed."
+    assert made["stopes"]["note"].item() == "Another sample's break was missed."
+
+
 @settings(max_examples=8, derandomize=True)
 @given(
     st.lists(st.sampled_from([0.3, 0.7, 1.0, 1.3, "too_soft"]), min_size=1, max_size=3),

@@ -63,13 +63,16 @@ def roll_up(samples: pd.DataFrame, by: Sequence[str], whole_stope: bool) -> pd.D
     others_held = (held > named["held"]).map(
         {True: " A row of another sample awaits QA.", False: ""}
     )
+    others_missed = (each(named["is_missed"], "any") & ~named["is_missed"]).map(
+        {True: " Another sample's break was missed.", False: ""}
+    )
     whole = named.assign(
         samples=each(is_unsettled, "sum"),
         at_risk=each(named["at_risk"] & is_unsettled, "any"),
         failed=each(named["failed"], "sum"),
         held=held,
         curing=each(named["is_curing"] & named["is_listed"], "any"),
-        note=(named["note"] + others_held.astype("str")).str.strip(),
+        note=(named["note"] + others_held.astype("str") + others_missed.astype("str")).str.strip(),
         likely_date=slowest["likely_date"].reindex(group).set_axis(named.index),
         likely_age_days=group.map(pace.groupby("group")["likely_age_days"].max(skipna=False)),
         likely_note=group.map(slowest["likely_note"]),

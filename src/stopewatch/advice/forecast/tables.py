@@ -85,6 +85,8 @@ def forecast_tables(
         return {name: pd.DataFrame(columns=columns) for name in TABLES}
     trajectories, flags, tests = weigh(model, samples, values, settings.validation.combine)
     table = samples.join(flags)
+    is_past = table["is_open"] & ~table["is_curing"]
+    table["is_missed"] = is_past | decided["verdict"].reindex(table.index).eq("missed")
     if brief.target_mpa is None:
         table["target_mpa"] = np.fmax(table["target_mpa"], table["held_target_mpa"].astype(float))
     table = table.join(
@@ -170,7 +172,7 @@ def _notes(table: pd.DataFrame, trajectories: Trajectories) -> pd.Series:
     notes: Sequence[tuple[pd.Series, str | pd.Series]] = (
         (table["is_soft"], "Too soft to test at its last break; any figure is a guess."),
         (table["held"].gt(0), table["held_note"]),
-        (table["is_open"] & ~table["is_curing"], "Its break was missed."),
+        (table["is_missed"], "Its break was missed."),
         (is_far, table["far_inputs"] + " far outside the tested range: " + outcome),
         (table["is_suspect"], "Very weak at an age new to the model: no forecast."),
         (
