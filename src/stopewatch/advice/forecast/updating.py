@@ -20,6 +20,7 @@ PREDICTED = ["predicted_mpa", "lower_mpa", "upper_mpa"]
 FEWEST_PAIRS, MOST_PAIRS = 5, 500
 MOST_UNTRAINED = 400
 CHUNK = 200
+ANOTHER_POUR = "\tanother pour"
 OFFSET_SHARE = 0.03
 # A break is an outlier when it is below its prediction by this many half-widths of the interval.
 OUTLIER_WIDTHS = 1.5
@@ -34,8 +35,8 @@ SLOPE_FROM = 0.25
 class Updater:
     """`untrained` holds the site's tests that the model has not been trained on.
 
-    The model predicts placed fill at the level of its own pour, which a sample's break has helped
-    to set. Only the residual that is left after that is carried over, so the break counts once.
+    An unbroken sample is predicted at the level of its own pour. A broken one has helped to set
+    that level, so its break is compared with another pour of its day and lot, and counts once.
     """
 
     model: StrengthModel
@@ -171,6 +172,8 @@ class Updater:
 
     def _expected_mpa(self, rows: pd.DataFrame) -> Floats:
         """Predict the mixes given the breaks since training too, as a retrained model would."""
+        # The held-out predictions, from which the carry-over is learned, left their pours out too.
+        rows = rows.assign(pour_id=ANOTHER_POUR)
         mean_mpa = self.model.mean_mpa(rows)
         if self.untrained.empty:
             return mean_mpa
