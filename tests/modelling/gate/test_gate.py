@@ -12,6 +12,7 @@ from stopewatch.modelling.gate.checks import fitness
 from stopewatch.modelling.gate.comparison import Paired
 from stopewatch.modelling.gate.decision import judge
 from stopewatch.modelling.tournament import hold_tournament
+from stopewatch.simulation.plant import simulate
 
 
 def night(tests, inputs=INPUTS, training=CURVE):
@@ -215,3 +216,15 @@ def test_predictions_may_not_move_far_from_the_older_results():
     verdict = judge(night(pd.concat([campaign(), heavy])), campaign_model())
     assert "Movement" in failed_in(verdict)
     assert all(cause["sample_key"].startswith("S5") for cause in verdict.evidence["causes"])
+
+
+def test_a_plants_level_excuses_neither_a_tenfold_rise_nor_a_broken_fit():
+    plant = simulate(101, days=70)
+    before, tests = plant.tests(60), plant.tests()
+    champion, sound = champion_of(before, plant.inputs), night(tests, plant.inputs)
+    assert judge(sound, champion).decision == "refresh"
+    is_new = ~tests["sample_key"].isin(before["sample_key"])
+    slipped = tests.assign(ucs_mpa=tests["ucs_mpa"].mask(is_new, 10 * tests["ucs_mpa"]))
+    broken = replace(sound, candidates=[replace(sound.candidates[0], weights={"curve": 1.3})])
+    for tournament in (night(slipped, plant.inputs), broken):
+        assert "Level" in failed_in(judge(tournament, champion))

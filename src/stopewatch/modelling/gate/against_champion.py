@@ -27,6 +27,8 @@ WILD_RATIO = 5
 # A prediction has moved far once it leaves the champion's interval and differs by this share.
 FAR_MOVE = 0.15
 MOST_MOVED_SHARE = 0.1
+# A plant may weaken by any amount, but a rise of this ratio with no known change is a slip.
+MOST_RISE = 1.5
 MOVEMENT_ROWS = 300
 SURPRISING_Z = 3
 MOST_CAUSES = 50
@@ -52,7 +54,7 @@ class Challenge:
         if dropped := [name for name in self.champion.inputs if name not in self.model.inputs]:
             detail = f"Not compared: the champion uses {', '.join(dropped)}, no longer an input."
             return [*checks, Check("Older samples", True, detail)]
-        return [*checks, self._older_samples(), self._movement()]
+        return [*checks, self._older_samples(), self._movement(), self._level()]
 
     def moved(self) -> Movement:
         """Return how far the predictions for tested mixes move, if they were cast today."""
@@ -119,12 +121,16 @@ class Challenge:
         serving_mpa = self.champion.mean_mpa(self._readable.iloc[rows])
         return self._no_worse("New samples", rows, serving_mpa - self.tournament.ucs_mpa[rows])
 
+    @cached_property
+    def _proportion(self) -> float:
+        """The older results now over then, so that a unit corrected in all of them is no fault."""
+        now_mpa = self.tournament.ucs_mpa[self._older["row"].to_numpy()]
+        ratios = (now_mpa + 1e-9) / (self._older["ucs_mpa"].to_numpy() + 1e-9)
+        return float(np.median(ratios)) if len(ratios) else 1.0
+
     def _older_samples(self) -> Check:
         older, rows = self._older, self._older["row"].to_numpy()
-        # Each is scored on the strengths it knew, in proportion, so a corrected unit is no fault.
-        ratios = (self.tournament.ucs_mpa[rows] + 1e-9) / (older["ucs_mpa"].to_numpy() + 1e-9)
-        proportion = np.median(ratios) if len(rows) else 1
-        serving_mpa = (older["predicted_mpa"] - older["ucs_mpa"]).to_numpy() * proportion
+        serving_mpa = (older["predicted_mpa"] - older["ucs_mpa"]).to_numpy() * self._proportion
         return self._no_worse("Older samples", rows, serving_mpa)
 
     def _no_worse(self, name: str, rows: Ints, serving_mpa: Floats) -> Check:
@@ -166,6 +172,23 @@ class Challenge:
             far.mean() <= MOST_MOVED_SHARE,
             f"For {far.mean():.0%} of older tests its prediction moves far, and away from the "
             "result, with no change of level to explain it.",
+        )
+
+    def _level(self) -> Check:
+        """A level can explain away any move, so it must itself be believable."""
+        name, model, champion = "Level", self.model, self.champion
+        if model.level is None or self._older.empty:
+            return Check(name, True, "There is no level to compare.")
+        rows = some_rows(self._older, MOVEMENT_ROWS)["row"].to_numpy()
+        then, now = (_as_new_fill(t.iloc[rows]) for t in (self._readable, self.tournament.tests))
+        before_mpa = max(champion.mean_mpa(then).sum(), champion.curve_mpa(then).sum())
+        rise = model.mean_mpa(now).sum() / max(before_mpa * self._proportion, 1e-9)
+        misfit = model.tests["curve_mpa"].sum() / model.curve.fitted_on_mpa.sum() - 1
+        return Check(
+            name,
+            (rise <= MOST_RISE or model.changes != champion.changes) and abs(misfit) <= FAR_MOVE,
+            f"It puts new fill at {rise:.2f} times the serving model's usual strength, and "
+            f"before the level it is {misfit:+.0%} from the tests that it learned.",
         )
 
 
