@@ -5,6 +5,7 @@ champion. The yardstick is an empty flow run as its own process on Prefect's tem
 """
 
 import itertools
+import random
 import statistics
 import subprocess
 import sys
@@ -70,7 +71,9 @@ def new_sample(specimens=3):
         "age_days": 7,
         **{name: round(float(latest[name]), 2) for name in ("binder_pct", "solids_pct")},
     }
-    strengths = [latest["ucs_mpa"] * (1 + n / 100 + number / 1000) for n in range(specimens)]
+    # Equal strengths under another id would be held as a correction of that id.
+    chance = random.Random(number)
+    strengths = [latest["ucs_mpa"] * chance.uniform(0.93, 1.07) for _ in range(specimens)]
     return [row | {"ucs_mpa": round(float(strength), 3)} for strength in strengths]
 
 
