@@ -37,7 +37,7 @@ $(VENV)/installed: pyproject.toml constraints.txt
 bench: install
 	@test -d "$(DATA)/benchmark" || { echo "Give DATA=folder: see docs/benchmarks.md"; exit 2; }
 	$(BIN)/pip install --quiet --no-deps mealpy==3.0.3 opfunu tqdm
-	set -e; for name in accuracy left_out forecast reading slips speed study_findings tuning_speed verdicts; do \
+	set -e; for name in accuracy left_out forecast reading slips speed study_findings study_presets tuning_speed verdicts; do \
 		$(BIN)/python benchmarks/$$name.py "$(DATA)"; done
 	set -e; for name in alarms design disk gate intake_speed kills record reading_limits service waiting web_speed; do \
 		$(BIN)/python benchmarks/$$name.py; done

@@ -17,6 +17,8 @@ from support.operations import configure
 from support.serving import until
 
 from stopewatch import warehouse
+from stopewatch.actions.train import champion
+from stopewatch.domain.site import Site
 from stopewatch.modelling.versions import library_versions
 from stopewatch.warehouse import models, runs
 from stopewatch.warehouse.storage import blobs
@@ -113,7 +115,10 @@ def test_the_same_data_in_another_order_give_the_same_model(cli, plant, tmp_path
     twin("ingest", shuffled)
     twin("retrain")
     assert stored(twin, models.champion)["data_hash"] == stored(plant, models.champion)["data_hash"]
-    pd.testing.assert_frame_equal(predicted(twin), predicted(plant), check_exact=True)
+    models_of = [champion.current(Site.open(each.folder))[1] for each in (twin, plant)]
+    pd.testing.assert_frame_equal(*(model.held_out for model in models_of), check_exact=True)
+    # What is served adds the level, whose sums follow the order of arrival.
+    pd.testing.assert_frame_equal(predicted(twin), predicted(plant), rtol=1e-12, atol=0)
 
 
 def test_a_night_with_nothing_new_fits_no_model_and_rebuilds_no_report(plant):
