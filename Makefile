@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO ?= demo-site
+# The packages whose tests need no site. Those of advice are left out, since each fits a plant.
+QUICK := domain sheets expectations modelling monitoring simulation manual
 # The matrices are small, and BLAS threads only get in the way of the other test process.
 export OPENBLAS_NUM_THREADS ?= 1
 
@@ -15,7 +17,7 @@ demo: install
 	else $(BIN)/stopewatch demo --site $(DEMO); fi
 
 quick: install
-	$(BIN)/pytest -n 2 --dist loadfile -m "not server and not slow"
+	$(BIN)/pytest -n 2 --dist loadfile -m "not server and not slow" $(addprefix tests/,$(QUICK))
 
 test: install
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -97,7 +97,7 @@ def test_an_upload_is_previewed_and_then_taken_in(people, served, site, tmp_path
     lab.goto("/lab/upload")
     lab.get_by_label("File").set_input_files(workbook)
     press(lab, "Preview")
-    expect(lab.get_by_role("row").filter(has_text="UP-1")).to_contain_text("0.432")
+    expect(lab.get_by_role("row").filter(has_text="UP-1").first).to_contain_text("0.432")
     assert "UP-1" not in set(results.load_values(site)["sample_id"])
 
     press(lab, "Store this file")
