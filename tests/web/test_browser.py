@@ -116,7 +116,8 @@ def test_a_held_row_is_released_under_the_accounts_name(people, site):
     expect(qa.get_by_role("status")).to_have_text("1 row released.")
     assert value_id in set(results.load_values(site)["value_id"])
     qa.goto("/audit")
-    expect(qa.get_by_role("row").nth(1)).to_contain_text(re.compile("Quinn.*Release.*bench sheet"))
+    entry = re.compile("Quinn.*Release.*bench sheet", re.DOTALL)
+    expect(qa.get_by_role("row").nth(1)).to_contain_text(entry)
 
 
 def test_an_alarm_is_followed_from_the_first_page_to_its_answer(people):
