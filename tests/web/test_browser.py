@@ -10,6 +10,7 @@ from support.serving import PATIENCE_SECONDS, serving
 from support.web import PASSWORD, PEOPLE, add_people
 
 from stopewatch.actions.ingest import results, review
+from stopewatch.actions.monitor import monitoring
 from stopewatch.actions.train import champion
 from stopewatch.domain.site import Site
 
@@ -120,8 +121,10 @@ def test_a_held_row_is_released_under_the_accounts_name(people, site):
     expect(qa.get_by_role("row").nth(1)).to_contain_text(entry)
 
 
-def test_an_alarm_is_followed_from_the_first_page_to_its_answer(people):
+def test_an_alarm_is_followed_from_the_first_page_to_its_answer(people, served, site):
     qa = people["qa"]
+    # An alarm that monitoring updates meanwhile makes the page stale, and the answer is refused.
+    served.until(lambda: not monitoring.is_due(site))
     qa.goto("/")
     qa.get_by_role("link", name="See alarm").click()
     expect(qa.get_by_alt_text("Control chart")).not_to_have_js_property("naturalWidth", 0)
